@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { awaitCall } from '../a2a/client/await-call.ts';
+import { awaitCall, errorOf } from '../a2a/client/await-call.ts';
 import { type CallRun, resultOf } from '../a2a/client/call-record.ts';
 import type { ClientParts } from '../a2a/client/client-parts.ts';
 import { credentialsFor, isConfigured, type Peer, peerFor } from '../a2a/client/peer.ts';
-import { PeerError, quoted } from '../a2a/client/peer-error.ts';
+import { quoted } from '../a2a/client/peer-error.ts';
 import { startCall } from '../a2a/client/start-call.ts';
 import { waitsForCaller } from '../a2a/client/task-state.ts';
 import { listConversations } from '../a2a/wire/audit.ts';
@@ -83,8 +83,8 @@ async function outcomeOf(run: CallRun, delivery: Delivery<A2aConfig>, progress: 
   const { agent, contextId, taskId, state, text: said } = resultOf(run);
   if (run.state === 'failed' || run.state === 'canceled') {
     await delivery.saveProgress({ ...progress, call: progress.call + 1 });
-    const { fault = 'lost', message = run.error ?? 'the call was canceled', ...advice } = run.data?.error ?? {};
-    throw new SendError(new PeerError(fault, message).failure, message, advice);
+    const { failure, message, fix, retryAfterMs } = errorOf(run);
+    throw new SendError(failure, message, { fix, retryAfterMs });
   }
   if (state === 'working' && !taskId)
     throw new SendError('unknown', `${agent} did not answer in time; the message may have arrived`);

@@ -2,7 +2,15 @@ import * as z from 'zod';
 import type { Orchestration, PeerResult } from '../a2a/client/orchestrate.ts';
 import { isGranted } from '../a2a/client/peer.ts';
 import type { Peers } from '../a2a/client/peers.ts';
-import { cardAsText, headline, isFromPeer, replyForModel, speakerOf } from '../a2a/client/wording.ts';
+import {
+  cardAsText,
+  headline,
+  isFromPeer,
+  offersOf,
+  RESULT_CHARACTERS,
+  replyForModel,
+  speakerOf,
+} from '../a2a/client/wording.ts';
 import { filterUntrusted, frameUntrusted } from '../a2a/wire/untrusted.ts';
 import { defineTool, type Tool } from '../agent/tool.ts';
 import { ErrandError } from '../base/errors.ts';
@@ -10,8 +18,6 @@ import { clip, isRecord, oneLine } from '../base/text.ts';
 import type { Turn } from '../runs/executor.ts';
 
 const LISTED_CONVERSATIONS = 25;
-/** Shared among the replies or messages in one result. */
-const RESULT_CHARACTERS = 50_000;
 
 /** Other names that Hermes takes for an argument, and that prompts written for it may use. */
 const ALIASES: Record<string, string> = {
@@ -37,10 +43,7 @@ async function listing(peers: Peers, turn: Turn): Promise<string> {
   const conversations = await peers.conversations({ turn, limit: LISTED_CONVERSATIONS });
   const lines = [
     known.length > 0 ? 'Peers:' : 'No peers are configured.',
-    ...known.map(({ name, capabilities, card }) => {
-      const offers = [...capabilities, ...(card?.skills.map((skill) => skill.name || skill.id) ?? [])];
-      return `- ${name}${offers.length > 0 ? `: ${oneLine(offers.join(', '))}` : ''}`;
-    }),
+    ...known.map((peer) => `- ${[peer.name, oneLine(offersOf(peer))].filter(Boolean).join(': ')}`),
     conversations.length > 0 ? 'Conversations, newest first:' : 'No conversations yet.',
     ...conversations.map(
       ({ direction, peer, contextId, state }) =>

@@ -78,9 +78,14 @@ export async function awaitCall(
   });
 }
 
+/** Why a call ended without an answer. Where it recorded no fault, the message may have arrived. */
+export function errorOf({ data, error, state }: CallRun): PeerError {
+  const { fault = 'lost', message = error ?? `The call ended as ${state}`, ...advice } = data?.error ?? {};
+  return new PeerError(fault, message, advice);
+}
+
 /** A task that the peer itself failed is a result. Not getting an answer is an error. */
 export function resultOrThrow(run: CallRun): CallResult {
-  if (run.state !== 'failed') return resultOf(run);
-  const { fault = 'broken', message = run.error ?? 'The call failed', ...advice } = run.data?.error ?? {};
-  throw new PeerError(fault, message, advice);
+  if (run.state === 'failed') throw errorOf(run);
+  return resultOf(run);
 }

@@ -10,11 +10,3 @@ export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? val
 
 export const stringOf = (value: unknown): string | undefined =>
   typeof value === 'string' && value ? value : undefined;
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -2,11 +2,13 @@ import { clip, oneLine } from '../../base/text.ts';
 import type { Exchange } from '../wire/audit.ts';
 import { filterUntrusted, frameUntrusted } from '../wire/untrusted.ts';
 import type { Card } from './card.ts';
+import type { PeerSummary } from './cards.ts';
 import type { PeerResult } from './orchestrate.ts';
 
 // What the commands and the tools both say.
 
-const LONGEST_REPLY = 50_000;
+/** Shared among the replies or messages in one tool result. */
+export const RESULT_CHARACTERS = 50_000;
 const MOST_SKILLS = 40;
 
 export function headline({ agent, contextId, state }: PeerResult): string {
@@ -19,7 +21,7 @@ const NEXT_STEPS: Partial<Record<PeerResult['state'], string>> = {
   'auth-required': 'It needs credentials that only the operator can give.',
 };
 
-export function replyForModel(result: PeerResult, limit = LONGEST_REPLY): string {
+export function replyForModel(result: PeerResult, limit = RESULT_CHARACTERS): string {
   const reply = result.text && frameUntrusted(result.agent, clip(result.text, limit), 'reply');
   const cut = result.text.length > limit && `The reply was cut at ${limit} of its ${result.text.length} characters.`;
   return [filterUntrusted(headline(result)), reply, cut, NEXT_STEPS[result.state]].filter(Boolean).join('\n');
@@ -43,6 +45,10 @@ export function cardAsText(card: Card): string {
     card.skills.length > MOST_SKILLS && `  and ${card.skills.length - MOST_SKILLS} more`,
   ];
   return lines.filter(Boolean).join('\n');
+}
+
+export function offersOf({ capabilities, card }: PeerSummary): string {
+  return [...capabilities, ...(card?.skills.map(({ name, id }) => name || id) ?? [])].join(', ');
 }
 
 export function isFromPeer({ direction, role }: Pick<Exchange, 'direction' | 'role'>): boolean {

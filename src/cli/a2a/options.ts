@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { InvalidArgumentError } from 'commander';
-import { parseJson } from '../../a2a/client/wire-reading.ts';
 import { InputError, messageOf } from '../../base/errors.ts';
+import { parseJson } from '../../base/parse-json.ts';
 import { isRecord } from '../../base/text.ts';
 import { duration } from '../../config/fields.ts';
 import type { Attachment } from '../../runs/executor.ts';

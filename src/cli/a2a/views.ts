@@ -1,6 +1,6 @@
 import type { Orchestration } from '../../a2a/client/orchestrate.ts';
 import type { CallResult, PeerSummary } from '../../a2a/client/peers.ts';
-import { headline, speakerOf } from '../../a2a/client/wording.ts';
+import { headline, offersOf, speakerOf } from '../../a2a/client/wording.ts';
 import type { Conversation, Exchange } from '../../a2a/wire/audit.ts';
 import { relativeTime } from '../../base/duration.ts';
 import { oneLine } from '../../base/text.ts';
@@ -24,11 +24,11 @@ export function nextStep({ agent, contextId, taskId, state }: CallResult): strin
 }
 
 export function listView(peers: PeerSummary[], conversations: Conversation[], now: number): string {
-  const peerRows = peers.map(({ name, url, hasToken, capabilities, card }) => [
-    name,
-    url,
-    hasToken ? 'yes' : 'no',
-    oneLine([...capabilities, ...(card?.skills.map((skill) => skill.name || skill.id) ?? [])].join(', '), 60),
+  const peerRows = peers.map((peer) => [
+    peer.name,
+    peer.url,
+    peer.hasToken ? 'yes' : 'no',
+    oneLine(offersOf(peer), 60),
   ]);
   const conversationRows = conversations.map(({ contextId, direction, peer, state, messages, updatedAt }) => [
     contextId,

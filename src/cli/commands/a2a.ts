@@ -9,7 +9,6 @@ import type { Attachment } from '../../runs/executor.ts';
 import { RunInterrupted } from '../../runs/run.ts';
 import { dataPart, filePart, lengthOfTime } from '../a2a/options.ts';
 import { callView, historyView, listView, nextStep, orchestrationView } from '../a2a/views.ts';
-import { definePushSecret } from '../a2a-push-secret.ts';
 import { collect, EXIT, globals, onStopSignal, positiveInteger, withServices } from '../context.ts';
 import { remark, report } from '../output.ts';
 
@@ -100,6 +99,14 @@ function cancel(contextId: string): Promise<void> {
   });
 }
 
+function showPushSecret(): Promise<void> {
+  return withServices(async (services) => {
+    const { pushSecret } = await import('../../a2a/server/push/signing.ts');
+    const found = await pushSecret(services);
+    report(found, () => found.secret);
+  });
+}
+
 export function define(command: Command): void {
   const sending = (usage: string): Command =>
     command
@@ -132,5 +139,8 @@ export function define(command: Command): void {
     )
     .action(orchestrate);
   command.command('cancel <context>').description("stop a conversation's running task").action(cancel);
-  definePushSecret(command);
+  command
+    .command('push-secret')
+    .description('show the secret that signs push notifications, generating one if none is set')
+    .action(showPushSecret);
 }

@@ -1,0 +1,18 @@
+import type { Logger } from '../base/log.ts';
+import type { Config } from '../config/config.ts';
+import type { Redactor } from '../net/redact.ts';
+import type { Store } from '../store/store.ts';
+import type { Journal } from './journal.ts';
+import type { Outbox } from './outbox.ts';
+import type { Runner } from './runner.ts';
+
+/** What any part that submits and handles runs takes from a profile's services. */
+export interface RunParts {
+  config: Config;
+  log: Logger;
+  redactor: Redactor;
+  store: Store;
+  journal: Journal;
+  runner: Runner;
+  outbox: Outbox;
+}
