@@ -1,23 +1,13 @@
 import * as z from 'zod';
 import { isRecord, valueAt } from '../base/text.ts';
-import { duration, flag, names, port } from './fields.ts';
 import { respellKeys, type StrayKey } from './keys.ts';
+import { a2aBlock } from './sections/a2a-server.ts';
 import { telegramBlock } from './sections/channels.ts';
-
-export const a2aBlock = z.looseObject({
-  enabled: flag.optional(),
-  port: port.optional(),
-  grpc_port: port.optional(),
-  reply_timeout: duration.optional(),
-  advertised_toolsets: names.optional(),
-  agents: z.unknown().optional(),
-  served_agents: z.unknown().optional(),
-});
 
 // Other spellings, and keys that a part of Errand checks for itself.
 const ALSO_READ = [
   /^(model|providers|custom_providers|fallback_\w+)\.(.*\.)?(model|name|default_?model|api_base|url|api|baseUrl|apiKey|api_key_env|keyEnv|apiKeyEnv|transport|apiMode|default_headers)$/i,
-  /^(agent\.disabled_toolsets|a2a_served_agents)$/,
+  /^agent\.disabled_toolsets$/,
 ];
 
 /** The platforms that a gateway serves. Slack, Discord and e-mail are targets only, set up by variables. */

@@ -3,7 +3,7 @@ import canonicalize from 'canonicalize';
 import * as fc from 'fast-check';
 import { FlattenedSign } from 'jose';
 import { expect, test } from 'vitest';
-import { a2aUrlGuard } from '../../src/a2a/client/guard.ts';
+import { a2aUrlGuard } from '../../src/a2a/wire/guard.ts';
 import { readHops } from '../../src/a2a/wire/hops.ts';
 import { filterUntrusted, frameUntrusted } from '../../src/a2a/wire/untrusted.ts';
 import { BlockedUrl } from '../../src/net/url-guard.ts';

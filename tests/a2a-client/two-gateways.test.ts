@@ -1,10 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startGateway } from '../../src/gateway/gateway.ts';
+import { a2aGateway, caller } from '../support/a2a-server.ts';
 import { cleanEnv } from '../support/cli.ts';
 import { freePort } from '../support/http.ts';
 import { scriptedModel } from '../support/model.ts';
-import { callerWith } from '../support/peer.ts';
+import { answering, callerWith, inTurn } from '../support/peer.ts';
 import { scratch } from '../support/scratch.ts';
+import { testServices } from '../support/services.ts';
 
 async function gateway(config, env, executor?) {
   const home = scratch({ 'config.yaml': config });
@@ -58,4 +60,30 @@ test('an agent that calls itself in ever new contexts is stopped by the hop coun
   expect((await services.peers.call('self', 'Start')).text).toBe('Done');
   expect((await services.peers.conversations()).filter(({ direction }) => direction === 'inbound')).toHaveLength(3);
   expect(JSON.stringify(model.calls)).toContain('the limit is 3');
+});
+
+test.for([
+  ['A2A_PEER_TOKENS=ada:token-of-ada', 'not a public address'],
+  ['', 'Scripted'],
+])("a peer of a profile served on another's port with %j gets %j from loopback", async ([dotEnv, outcome]) => {
+  const inner = await answering('Scripted reply');
+  const calls = [
+    { name: 'a2a_discover', input: { url: inner.url } },
+    { name: 'a2a_call', input: { agent: inner.url, message: 'hi' } },
+  ];
+  const model = await scriptedModel(({ messages }) => (messages.at(-1).role === 'tool' ? 'Done' : { calls }));
+  const host = await a2aGateway({
+    config: { gateway: { platforms: { a2a: { agents: { desk: {} } } } } },
+    files: { '.env': dotEnv, 'profiles/desk/config.yaml': { ...model.config, platform_toolsets: { a2a: ['a2a'] } } },
+  });
+  await caller(`${host.url}desk`, { authorization: 'Bearer token-of-ada' }).send('go');
+  const results = model.calls[1].messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
+  expect(results).toEqual(calls.map(() => expect.stringContaining(outcome)));
+  expect(inner.requests.length > 0).toBe(!dotEnv);
+  await host.stop();
+
+  const desk = await testServices({ home: host.home, profile: 'desk' });
+  const discoverOn = (platform) =>
+    inTurn(desk, (turn) => desk.peers.discover(inner.url, { turn }), { platform }).then(({ name }) => name, String);
+  expect([await discoverOn('a2a'), await discoverOn('cli')]).toEqual([expect.stringContaining(outcome), 'Scripted']);
 });

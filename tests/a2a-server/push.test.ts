@@ -103,3 +103,19 @@ test('a repeated message may name a new webhook, which hears of the first task',
   await received(hook, 1);
   expect(hook.requests[0].json.statusUpdate.taskId).toBe(id);
 });
+
+test('a push to a host outside a2a.push_hosts is refused, and names that key', async () => {
+  const hook = await serve(() => ({}));
+  const agent = await a2aGateway({ executor: steered(), config: { a2a: { push_hosts: ['127.0.0.1'] } } });
+  const { id: taskId } = await agent.begin('go');
+  const pushTo = async (url) => {
+    const { id } = await agent.result('CreateTaskPushNotificationConfig', { taskId, url });
+    return pushTarget(agent.services).send({ config: { taskId, id }, text: '{"statusUpdate": {}}', key: url });
+  };
+  await expect(pushTo(`http://localhost:${hook.port}`)).rejects.toMatchObject({
+    failure: 'refused',
+    fix: 'Add it to a2a.push_hosts.',
+  });
+  await pushTo(hook.url);
+  expect(hook.requests).toHaveLength(1);
+});

@@ -31,6 +31,8 @@ export interface CallInput extends PeerAddress {
   /** The task that waits for this message. */
   resumes?: { taskId: string; artifacts?: string[] };
   hops: number;
+  /** Made for a peer that may have come in through another profile's token. */
+  behindToken?: boolean;
   /** When the caller stops waiting. */
   waitUntil: number;
   /** A message that may have arrived is sent again after a restart, under the same id. */

@@ -1,4 +1,6 @@
+import type { Turn } from '../../runs/executor.ts';
 import { readNote, readNotes, writeNote } from '../../store/notes.ts';
+import { isBehindToken } from './caller.ts';
 import type { Card } from './card.ts';
 import type { ClientParts } from './client-parts.ts';
 import { fetchCard, type Link, linkTo, NoCard } from './discovery.ts';
@@ -45,9 +47,10 @@ export async function cardIfShown(parts: ClientParts, link: Link, signal: AbortS
   }
 }
 
-export async function discover(parts: ClientParts, peer: Peer, signal?: AbortSignal): Promise<Card> {
+export async function discover(parts: ClientParts, peer: Peer, turn?: Turn, signal?: AbortSignal): Promise<Card> {
+  const link = linkTo(parts.config, peer, await isBehindToken(parts, turn));
   try {
-    return parts.redactor.secretsIn(await freshCard(parts, linkTo(parts.config, peer), signal));
+    return parts.redactor.secretsIn(await freshCard(parts, link, signal));
   } catch (cause) {
     if (!(cause instanceof PeerError)) throw cause;
     throw new PeerError(cause.fault, `Cannot discover ${peer.agent}: ${cause.message}`, { cause, fix: cause.fix });

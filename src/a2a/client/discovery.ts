@@ -3,8 +3,8 @@ import { parseJson } from '../../base/parse-json.ts';
 import type { Config } from '../../config/config.ts';
 import { type HttpResponse, request } from '../../net/http.ts';
 import type { UrlGuard } from '../../net/url-guard.ts';
+import { a2aUrlGuard } from '../wire/guard.ts';
 import { type Card, looksLikeCard, readCard } from './card.ts';
-import { a2aUrlGuard } from './guard.ts';
 import { credentialsFor, type Peer } from './peer.ts';
 import { PeerError, toPeerError } from './peer-error.ts';
 import { type Json, listOf } from './wire-reading.ts';
@@ -19,8 +19,9 @@ export interface Link {
   guard: UrlGuard;
 }
 
-export function linkTo(config: Config, peer: Peer): Link {
-  return { peer, guard: a2aUrlGuard(config, { trustedOrigins: peer.trustedOrigins, onlyHosts: peer.onlyHosts }) };
+export function linkTo(config: Config, peer: Peer, behindToken: boolean | undefined): Link {
+  const { trustedOrigins, onlyHosts } = peer;
+  return { peer, guard: a2aUrlGuard(config, { trustedOrigins, onlyHosts, behindToken }) };
 }
 
 export const pathOf = (url: URL): string => url.pathname.replace(/\/$/, '');

@@ -10,6 +10,7 @@ import {
 } from '../wire/audit.ts';
 import { cancelCall, watchRun } from './await-call.ts';
 import { CALL_RUN, type CallData, type CallInput, type CallRun, contextOf } from './call-record.ts';
+import { speaksForPeer } from './caller.ts';
 import type { ClientParts } from './client-parts.ts';
 import { isGranted } from './peer.ts';
 
@@ -24,14 +25,9 @@ export interface HistoryOptions {
 
 const CATCH_UP_MS = 2000;
 
-/** True when a peer is behind the turn, directly or through a delegated task. */
-export function speaksForPeer(turn: Turn): boolean {
-  return turn.platform === 'a2a' || turn.metadata?.hops !== undefined;
-}
-
 /** A peer sees only the calls that were made for it. */
 function scopeOf(turn: Turn | undefined): ExchangeFilter {
-  return turn && speaksForPeer(turn) ? { session: turn.session } : {};
+  return speaksForPeer(turn) ? { session: turn.session } : {};
 }
 
 function visibleTo(turn: Turn | undefined): (entry: { direction: Direction; peer: string }) => boolean {

@@ -3,7 +3,7 @@ import { ErrandError, InputError, messageOf } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import { withDeadline } from '../../base/timers.ts';
-import type { Grants } from '../../config/grants.ts';
+import type { Turn } from '../../runs/executor.ts';
 import { filterUntrusted } from '../wire/untrusted.ts';
 import type { Card } from './card.ts';
 import { discover, listPeers, type PeerSummary } from './cards.ts';
@@ -41,11 +41,11 @@ function nobodyOffers(capability: string, offered: string[], { unchecked }: Matc
 export async function matchPeers(
   parts: ClientParts,
   capability: string,
-  grants?: Grants,
+  turn?: Turn,
   outer?: AbortSignal,
 ): Promise<Matches> {
   const configured = await listPeers(parts);
-  const allowed = configured.filter(({ name }) => !grants || isGranted(grants, name));
+  const allowed = configured.filter(({ name }) => !turn || isGranted(turn.grants, name));
   if (configured.length === 0)
     throw new InputError('No peers are configured', { fix: 'Add them under a2a_agents in config.yaml.' });
   if (allowed.length === 0) throw new ErrandError('No peer is granted', { fix: 'Add them to grants.peers.' });
@@ -56,7 +56,7 @@ export async function matchPeers(
     if (offers(capabilities)) return capabilities;
     const late = (): Error => new ErrandError(`${agent} did not show its card in time`);
     const card = await withDeadline(CARD_WAIT_MS, outer, late, (signal) =>
-      discover(parts, resolvePeer(parts.config, { agent }), signal),
+      discover(parts, resolvePeer(parts.config, { agent }), turn, signal),
     ).catch((error: unknown) => {
       outer?.throwIfAborted();
       if (!stored) matches.unchecked.push({ agent, error: messageOf(error) });

@@ -80,7 +80,7 @@ export async function orchestrate(
   const { mode = 'all', turn } = options;
   if (!text.trim()) throw new InputError('The message is empty', { fix: 'Give the text to send.' });
   if (mode === 'best') parts.models.preflight(turn?.model);
-  const { peers, unchecked } = await matchPeers(parts, capability, turn?.grants, options.signal);
+  const { peers, unchecked } = await matchPeers(parts, capability, turn, options.signal);
   const contexts = await Promise.all(peers.map((peer) => contextFor(parts, peer, options.contextId)));
   const decided = new AbortController();
   const signal = AbortSignal.any([decided.signal, ...(options.signal ? [options.signal] : [])]);

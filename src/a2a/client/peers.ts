@@ -44,7 +44,7 @@ export class Peers {
   /** Fetches the peer's card and checks its signature. */
   async discover(agent: string, { turn, signal }: Pick<CallOptions, 'turn' | 'signal'> = {}): Promise<Card> {
     const peer = peerFor(this.#parts.config, agent, turn?.grants);
-    return (await import('./cards.ts')).discover(this.#parts, peer, signal);
+    return (await import('./cards.ts')).discover(this.#parts, peer, turn, signal);
   }
 
   /** The configured peers, with the cards that they last showed. */

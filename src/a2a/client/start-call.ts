@@ -5,8 +5,9 @@ import type { Attachment, Turn } from '../../runs/executor.ts';
 import { listExchanges, recordExchange } from '../wire/audit.ts';
 import { DEFAULT_MAX_HOPS, nextHop } from '../wire/hops.ts';
 import { type AskedBy, CALL_RUN, type CallData, type CallInput, type CallRun } from './call-record.ts';
+import { isBehindToken, speaksForPeer } from './caller.ts';
 import type { ClientParts } from './client-parts.ts';
-import { currentContext, speaksForPeer } from './history.ts';
+import { currentContext } from './history.ts';
 import { partsAsText } from './parts.ts';
 import { credentialsFor, type Peer } from './peer.ts';
 import { waitsForCaller } from './task-state.ts';
@@ -60,7 +61,7 @@ async function waitingTask(
   turn?: Turn,
 ): Promise<CallInput['resumes']> {
   const earlier = await listExchanges(store, { direction: 'outbound', peer: peer.agent, contextId });
-  if (turn && speaksForPeer(turn) && earlier.some(({ session }) => session !== turn.session))
+  if (speaksForPeer(turn) && earlier.some(({ session }) => session !== turn.session))
     throw new ErrandError('That context belongs to another conversation', {
       fix: 'Leave context_id out to start a new one.',
     });
@@ -96,6 +97,7 @@ export async function startCall(
     contextId,
     resumes: contextId ? await waitingTask(parts, peer, contextId, turn) : undefined,
     hops: hopsFor(parts, turn),
+    behindToken: await isBehindToken(parts, turn),
     waitUntil: Math.min(store.now() + (options.waitMs ?? peer.timeout), Number.MAX_SAFE_INTEGER),
     repeatable: options.asWorker || peer.deduplicates,
     askedBy: turn && !options.asWorker ? askedBy(turn) : undefined,

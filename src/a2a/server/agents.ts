@@ -1,11 +1,12 @@
 import { hostname } from 'node:os';
-import * as z from 'zod';
 import { InputError } from '../../base/errors.ts';
-import { isRecord } from '../../base/text.ts';
 import type { Config } from '../../config/config.ts';
-import { duration, names, text } from '../../config/fields.ts';
+import { text } from '../../config/fields.ts';
+import { httpUrl } from '../../config/sections/a2a-peers.ts';
+import { a2aBlock, type ServedAgentKeys } from '../../config/sections/a2a-server.ts';
+import { noteHost } from '../wire/guard.ts';
 import type { Profile } from './profile.ts';
-import { type ServerSettings, webUrl } from './settings.ts';
+import type { ServerSettings } from './settings.ts';
 import { Intake } from './tasks/intake.ts';
 
 const RESERVED_PATHS = /^(tasks|health|extendedAgentCard)(\/|$)/;
@@ -24,34 +25,17 @@ export interface ServedAgent {
   replyTimeoutMs: number;
 }
 
-const entry = z.looseObject({
-  slug: text.optional(),
-  id: text.optional(),
-  path: text.optional(),
-  profile: text.optional(),
-  tenant: text.optional(),
-  name: text.optional(),
-  description: text.optional(),
-  advertised_toolsets: names.optional(),
-  toolsets: names.optional(),
-  capabilities: names.optional(),
-  timeout: duration.optional(),
-});
-
-type Entry = z.output<typeof entry>;
-
-const entries = z.preprocess(
-  (value) => (isRecord(value) ? Object.entries(value).map(([slug, keys]) => ({ slug, ...(keys as object) })) : value),
-  z.array(entry.refine(({ slug, id }) => slug ?? id, 'needs a slug')).optional(),
-);
-
-function entriesIn(config: Config): Entry[] {
-  const { agents, served_agents } = config.platform('a2a', z.looseObject({ agents: entries, served_agents: entries }));
-  const atRoot = config.source.parse(z.looseObject({ a2a_served_agents: entries }), config.settings);
-  return agents ?? served_agents ?? atRoot.a2a_served_agents ?? [];
+function entriesIn(config: Config): ServedAgentKeys[] {
+  const { agents, served_agents } = config.platform('a2a', a2aBlock);
+  const written = agents ?? served_agents ?? config.settings.a2a_served_agents ?? [];
+  return Array.isArray(written) ? written : Object.entries(written).map(([slug, keys]) => ({ slug, ...keys }));
 }
 
-function describe(profile: Profile, settings: ServerSettings, keys: Entry): Omit<ServedAgent, 'path' | 'tenant'> {
+function describe(
+  profile: Profile,
+  settings: ServerSettings,
+  keys: ServedAgentKeys,
+): Omit<ServedAgent, 'path' | 'tenant'> {
   const { config } = profile;
   const slug = keys.slug ?? keys.id;
   // The process's variables describe the gateway's own agent; another has only its own .env.
@@ -63,7 +47,7 @@ function describe(profile: Profile, settings: ServerSettings, keys: Entry): Omit
     description: keys.description ?? own('A2A_AGENT_DESCRIPTION') ?? 'An agent run by Errand',
     provider: {
       organization: config.variable('A2A_PROVIDER_ORG', text) ?? 'Errand',
-      url: config.variable('A2A_PROVIDER_URL', webUrl),
+      url: config.variable('A2A_PROVIDER_URL', httpUrl),
     },
     advertisedToolsets: keys.advertised_toolsets ?? keys.toolsets ?? keys.capabilities ?? settings.advertisedToolsets,
     replyTimeoutMs: keys.timeout ?? settings.replyTimeoutMs,
@@ -84,6 +68,7 @@ export async function openAgents(gateway: Profile, settings: ServerSettings): Pr
       throw new InputError(`The served agent "${slug}" has the same path or tenant as another`, { fix });
     const profile = await gateway.openProfile(keys.profile ?? slug);
     for (const secret of gateway.redactor.known) profile.redactor.add(secret);
+    if (profile.store !== gateway.store) await noteHost(profile.store, gateway.config);
     agents.push({ ...describe(profile, settings, keys), path, tenant });
   }
   return agents;

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
-import * as z from 'zod';
 import { MINUTE } from '../../base/duration.ts';
 import { InputError, messageOf } from '../../base/errors.ts';
 import { expandHome } from '../../base/paths.ts';
 import type { Config } from '../../config/config.ts';
 import { count, duration, names, port, text } from '../../config/fields.ts';
-import { a2aBlock } from '../../config/platforms.ts';
+import { httpUrl } from '../../config/sections/a2a-peers.ts';
+import { a2aBlock } from '../../config/sections/a2a-server.ts';
 
 const DEFAULT_PORT = 9900;
 const DEFAULT_MESSAGES_A_MINUTE = 60;
@@ -17,7 +17,6 @@ const DEFAULT_TURNS = 20;
 const DEFAULT_REPLY_TIMEOUT_MS = 5 * MINUTE;
 
 const atLeastOne = count.transform((value) => Math.max(1, value));
-export const webUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 
 /** How the port is served. These come from the gateway's own profile and hold for every agent on the port. */
 export interface ServerSettings {
@@ -54,7 +53,7 @@ function readTls(config: Config): ServerSettings['tls'] {
 
 export function readSettings(config: Config): ServerSettings {
   const platform = config.platform('a2a', a2aBlock);
-  const publicUrl = config.variable('A2A_PUBLIC_URL', webUrl);
+  const publicUrl = config.variable('A2A_PUBLIC_URL', httpUrl);
   const rateLimit = config.variable('A2A_RATE_LIMIT', atLeastOne);
   return {
     host: config.variable('A2A_HOST', text)?.replace(/^\[|\]$/g, '') ?? '127.0.0.1',

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { duration, flag, keyword, list, names, text } from '../fields.ts';
 
-const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+export const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 
 const peer = z.looseObject({
   url: httpUrl,

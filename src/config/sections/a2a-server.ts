@@ -1,11 +1,45 @@
 import * as z from 'zod';
-import { count, duration, flag, keyword, names, text } from '../fields.ts';
+import { count, duration, flag, keyword, names, port, text } from '../fields.ts';
 
 const limit = count.pipe(z.number().min(1, 'must be at least 1'));
 
 const offer = z.strictObject({ peers: names, description: text.optional() });
 
+const servedAgent = z.looseObject({
+  slug: text.optional(),
+  id: text.optional(),
+  path: text.optional(),
+  profile: text.optional(),
+  tenant: text.optional(),
+  name: text.optional(),
+  description: text.optional(),
+  advertised_toolsets: names.optional(),
+  toolsets: names.optional(),
+  capabilities: names.optional(),
+  timeout: duration.optional(),
+});
+
+export type ServedAgentKeys = z.output<typeof servedAgent>;
+
+/** Further profiles on the port: a map by slug, or a list whose entries name theirs. */
+const servedAgents = z.union([
+  z.record(z.string(), servedAgent),
+  z.array(servedAgent.refine(({ slug, id }) => slug ?? id, 'needs a slug')),
+]);
+
+/** The `a2a` platform's block, wherever `Config.platform` finds it. */
+export const a2aBlock = z.looseObject({
+  enabled: flag.optional(),
+  port: port.optional(),
+  grpc_port: port.optional(),
+  reply_timeout: duration.optional(),
+  advertised_toolsets: names.optional(),
+  agents: servedAgents.optional(),
+  served_agents: servedAgents.optional(),
+});
+
 export const a2aServerKeys = {
+  a2a_served_agents: servedAgents.optional(),
   a2a: z
     .looseObject({
       trusted_peers: names.default([]),

@@ -2,7 +2,7 @@ import { wakeIfJobEnded } from '../../a2a/server/tasks/offered-jobs.ts';
 import { onTaskMove } from '../../a2a/server/tasks/on-move.ts';
 import { JOB_EVENT_PREFIX, PUSH_TARGET, TASK_RUN, type TaskRun } from '../../a2a/server/tasks/task.ts';
 import { port } from '../../config/fields.ts';
-import { a2aBlock } from '../../config/platforms.ts';
+import { a2aBlock } from '../../config/sections/a2a-server.ts';
 import { JOB_RUN, type Trigger } from '../../jobs/checkpoint.ts';
 import type { Feature } from '../feature.ts';
 

@@ -2,7 +2,7 @@ import type { LookupAddress } from 'node:dns';
 import { sha256 } from '../../../base/ids.ts';
 import type { Config } from '../../../config/config.ts';
 import { BlockedUrl } from '../../../net/url-guard.ts';
-import { a2aUrlGuard } from '../../client/guard.ts';
+import { a2aUrlGuard } from '../../wire/guard.ts';
 import type { Call } from '../call.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Request, Webhook } from '../protocol/requests.ts';
@@ -18,9 +18,7 @@ async function knownAddresses(hostname: string): Promise<LookupAddress[]> {
 
 async function refuseBlockedUrl(config: Config, url: string, authenticated: boolean): Promise<void> {
   try {
-    await a2aUrlGuard(config, { resolve: knownAddresses, ...(authenticated && { allowLoopback: false }) }).check(
-      new URL(url),
-    );
+    await a2aUrlGuard(config, { resolve: knownAddresses, behindToken: authenticated }).check(new URL(url));
   } catch (error) {
     if (!(error instanceof BlockedUrl)) throw error;
     throw new Refusal(

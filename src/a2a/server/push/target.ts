@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { SECOND } from '../../../base/duration.ts';
 import { sha256 } from '../../../base/ids.ts';
+import type { Config } from '../../../config/config.ts';
 import { NetworkError, request, retryAfterMs } from '../../../net/http.ts';
-import type { UrlGuardOptions } from '../../../net/url-guard.ts';
+import { hostMatches, type UrlGuardOptions } from '../../../net/url-guard.ts';
 import { SendError, type Target } from '../../../runs/target.ts';
-import { a2aUrlGuard } from '../../client/guard.ts';
+import { a2aUrlGuard } from '../../wire/guard.ts';
 import type { Profile } from '../profile.ts';
 import { taskToLegacy } from '../protocol/legacy.ts';
 import { pushSecret, signatureHeaders, sortedJson } from './signing.ts';
@@ -16,6 +17,12 @@ const LONGEST_ANSWER_BYTES = 1024 * 1024;
 // Only the webhook's name is journalled with a push. Its credentials are read at each attempt, so deleting it stops them.
 const schema = z.strictObject({ taskId: z.string(), id: z.string() });
 
+/** A push's redirects stay within its origin, so the first host is the only one. */
+function refuseUnlisted({ settings }: Config, { hostname }: URL): void {
+  if (!hostMatches(hostname, settings.a2a.push_hosts ?? ['*']))
+    throw new SendError('refused', `${hostname} may not get pushes`, { fix: 'Add it to a2a.push_hosts.' });
+}
+
 export function pushTarget(profile: Profile, resolve?: UrlGuardOptions['resolve']): Target<z.output<typeof schema>> {
   const { config, store, redactor } = profile;
   return {
@@ -26,6 +33,7 @@ export function pushTarget(profile: Profile, resolve?: UrlGuardOptions['resolve'
       const webhook = (await webhooksOf(store, taskId)).find((stored) => stored.config.id === id);
       if (!webhook) throw new SendError('refused', 'the caller deleted this webhook');
       const { url, token, authentication } = webhook.config;
+      refuseUnlisted(config, new URL(url));
       const { secret } = await pushSecret(profile);
       redactor.add(secret);
       const update = JSON.parse(text);
@@ -37,8 +45,7 @@ export function pushTarget(profile: Profile, resolve?: UrlGuardOptions['resolve'
         ...(token && { 'x-a2a-notification-token': token }),
         ...(authentication?.credentials && { authorization: `${authentication.scheme} ${authentication.credentials}` }),
       };
-      const narrowed = { resolve, onlyHosts: config.settings.a2a.push_hosts };
-      const guard = a2aUrlGuard(config, { ...narrowed, ...(webhook.authenticated && { allowLoopback: false }) });
+      const guard = a2aUrlGuard(config, { resolve, behindToken: webhook.authenticated });
       const limits = { timeoutMs: TIMEOUT_MS, maxBytes: LONGEST_ANSWER_BYTES };
       const answer = await request(url, { method: 'POST', headers, body, guard, signal, ...limits }).catch((cause) => {
         if (!(cause instanceof NetworkError)) throw cause;
