@@ -246,3 +246,12 @@ test("the root card of a shared host is not taken for another path's agent", asy
   const peer = await answering('root');
   await expect((await callerWith({})).peers.discover(`${peer.url}/typo`)).rejects.toThrow('shows no Agent Card');
 });
+
+test('a task that is too large to fetch ends the call, and is not polled again', async () => {
+  const peer = await scriptedPeer({
+    SendMessage: () => ({ task: task('WORKING') }),
+    GetTask: () => task('COMPLETED', 'x'.repeat(16 * 1024 * 1024)),
+  });
+  await expect((await callerWith({ peer })).peers.call('peer', 'hi')).rejects.toThrow('over the limit of 16 MiB');
+  expect(methodsOf(peer)).toEqual(['SendMessage', 'GetTask']);
+});

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { startGateway } from '../../src/gateway/gateway.ts';
 import { a2aGateway, caller } from '../support/a2a-server.ts';
 import { cleanEnv } from '../support/cli.ts';
@@ -86,4 +86,16 @@ test.for([
   const discoverOn = (platform) =>
     inTurn(desk, (turn) => desk.peers.discover(inner.url, { turn }), { platform }).then(({ name }) => name, String);
   expect([await discoverOn('a2a'), await discoverOn('cli')]).toEqual([expect.stringContaining(outcome), 'Scripted']);
+});
+
+test('over gRPC an answer may pass its usual 4 MiB, and one over 16 MiB ends the call', async () => {
+  const execute = vi.fn(async ({ text: mebibytes }) => {
+    const base64 = Buffer.alloc(Number(mebibytes) * 1024 * 1024).toString('base64');
+    return { text: '', attachments: [{ kind: 'file', mediaType: 'image/png', base64 }] };
+  });
+  const { a2aUrl: url } = await gateway({}, { A2A_GRPC_PORT: '0' }, { execute });
+  const { peers } = await callerWith({ peer: { url, binding: 'grpc' } });
+  expect((await peers.call('peer', '5')).text).toBe('[file: image/png, 5,242,880 bytes]');
+  await expect(peers.call('peer', '17')).rejects.toThrow('its answer is over the limit of 16 MiB');
+  expect(execute).toHaveBeenCalledTimes(2);
 });

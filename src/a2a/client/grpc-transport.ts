@@ -18,10 +18,13 @@ import type { Link } from './discovery.ts';
 import { credentialsFor } from './peer.ts';
 import { PeerError, type PeerFault, quoted, toPeerError } from './peer-error.ts';
 import type { Route } from './routes.ts';
-import { notAllowed, type Operation, type Transport } from './transport.ts';
+import { MOST_BYTES, notAllowed, type Operation, type Transport, tooLarge } from './transport.ts';
 import type { Json } from './wire-reading.ts';
 
 const CONNECT_TIMEOUT_MS = 5 * SECOND;
+
+// gRPC gives an answer that is too large the status of a busy peer, which would get the message again.
+const OVER_OWN_LIMIT = new RegExp(`Received message .*larger than .*\\b${MOST_BYTES.answer}\\)?$`);
 
 const FAULTS = new Map<unknown, PeerFault>([
   [status.UNIMPLEMENTED, 'wrong-version'],
@@ -32,7 +35,7 @@ const FAULTS = new Map<unknown, PeerFault>([
   [status.UNAVAILABLE, 'lost'],
 ]);
 
-/** The SDK offers no way to wait for its channel or to close it. */
+/** The SDK offers no way to set its channel's limits, to wait for the channel or to close it. */
 type GrpcClient = SdkTransport & { grpcClient: Client };
 
 async function clientFor({ guard }: Link, route: Route): Promise<GrpcClient> {
@@ -47,11 +50,14 @@ async function clientFor({ guard }: Link, route: Route): Promise<GrpcClient> {
   }
   const target = `dns:${host}:${url.port || (secure ? 443 : 80)}`;
   const card = { supportedInterfaces: [{ url: target, protocolBinding: 'GRPC', protocolVersion: route.version }] };
-  const factory = new GrpcTransportFactory({
-    grpcChannelCredentials: secure ? credentials.createSsl() : credentials.createInsecure(),
-    legacyCompat: { enabled: true },
+  const factory = new GrpcTransportFactory({ legacyCompat: { enabled: true } });
+  const client = (await factory.create(target, card as AgentCard)) as GrpcClient;
+  const Stub = client.grpcClient.constructor as typeof Client;
+  client.grpcClient.close();
+  client.grpcClient = new Stub(target, secure ? credentials.createSsl() : credentials.createInsecure(), {
+    'grpc.max_receive_message_length': MOST_BYTES.answer,
   });
-  return (await factory.create(target, card as AgentCard)) as GrpcClient;
+  return client;
 }
 
 /** Connecting first tells a request that never left from one that was cut: gRPC gives both the same status. */
@@ -90,11 +96,18 @@ export const grpcTransport: Transport = async function* (link, route, operation,
     const serviceParameters = { 'a2a-version': route.version, ...credentialsFor(link.peer, new URL(route.url)) };
     client = await clientFor(link, route);
     await connect(client, route);
-    yield* perform(client, operation, { ...params, tenant: route.tenant }, { signal, serviceParameters });
+    const answers = perform(client, operation, { ...params, tenant: route.tenant }, { signal, serviceParameters });
+    let size = 0;
+    for await (const answer of answers) {
+      size += JSON.stringify(answer).length;
+      if (size > MOST_BYTES.stream) throw tooLarge('stream');
+      yield answer;
+    }
   } catch (cause) {
     signal.throwIfAborted();
     const code = (cause as { status?: unknown }).status;
     if (typeof code !== 'number') throw toPeerError(cause);
+    if (code === status.RESOURCE_EXHAUSTED && OVER_OWN_LIMIT.test(messageOf(cause))) throw tooLarge('answer');
     const said = `${quoted(messageOf(cause))} (${status[code]})`;
     if (code === status.UNAUTHENTICATED || code === status.PERMISSION_DENIED) throw notAllowed(link.peer, route, said);
     throw new PeerError(FAULTS.get(code) ?? 'broken', `it answered ${said}`, { cause });

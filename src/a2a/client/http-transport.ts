@@ -2,18 +2,16 @@ import { createParser } from 'eventsource-parser';
 import { messageOf } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { parseJson } from '../../base/parse-json.ts';
-import { type HttpStream, openStream, readBody } from '../../net/http.ts';
+import { type HttpStream, openStream } from '../../net/http.ts';
 import { errorIn } from './http-errors.ts';
 import { credentialsFor } from './peer.ts';
 import { PeerError, toPeerError } from './peer-error.ts';
 import type { Route } from './routes.ts';
-import type { Operation, Transport } from './transport.ts';
+import { MOST_BYTES, type Operation, type Transport, tooLarge } from './transport.ts';
 import { type Json, recordOf } from './wire-reading.ts';
 
 // The SDK's HTTP clients are not used: they hide whether a failed request left, which decides if it may be
 // sent again, and they refuse the mixed 0.3 and 1.0 shapes that real peers answer with.
-
-const LARGEST_STREAM = 64 * 1024 * 1024;
 
 const METHODS: Record<Route['version'], Record<Operation, string>> = {
   '1.0': {
@@ -63,20 +61,30 @@ function restRequest(route: Route, operation: Operation, params: Json): Outgoing
   return { url };
 }
 
-async function* serverSentData(response: HttpStream): AsyncGenerator<string> {
-  const ready: string[] = [];
-  const parser = createParser({ onEvent: ({ data }) => ready.push(data) });
+async function* textOf({ body }: HttpStream, what: keyof typeof MOST_BYTES): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let size = 0;
   try {
-    for await (const chunk of response.body) {
+    for await (const chunk of body) {
       size += chunk.length;
-      if (size > LARGEST_STREAM) throw new Error(`its stream is over the limit of ${LARGEST_STREAM} bytes`);
-      parser.feed(decoder.decode(chunk, { stream: true }));
-      yield* ready.splice(0);
+      if (size > MOST_BYTES[what]) break;
+      yield decoder.decode(chunk, { stream: true });
     }
   } catch (cause) {
-    throw new PeerError('lost', `the stream broke: ${messageOf(cause)}`, { cause });
+    throw new PeerError('lost', `the connection broke during its ${what}: ${messageOf(cause)}`, { cause });
+  }
+  if (size > MOST_BYTES[what]) throw tooLarge(what);
+}
+
+/** The data of each server-sent event, or the whole body. */
+async function* payloadsOf(response: HttpStream): AsyncGenerator<string> {
+  if (response.status >= 300 || !String(response.headers['content-type']).startsWith('text/event-stream'))
+    return yield (await Array.fromAsync(textOf(response, 'answer'))).join('');
+  const ready: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => ready.push(data) });
+  for await (const text of textOf(response, 'stream')) {
+    parser.feed(text);
+    yield* ready.splice(0);
   }
 }
 
@@ -99,8 +107,7 @@ export const httpTransport: Transport = async function* ({ peer, guard }, route,
       guard,
       signal,
     });
-    const streams = response.status < 300 && String(response.headers['content-type']).startsWith('text/event-stream');
-    for await (const text of streams ? serverSentData(response) : [(await readBody(response)).toString()]) {
+    for await (const text of payloadsOf(response)) {
       const answer = parseJson(text);
       const error = errorIn(peer, route, response, answer);
       if (error) throw error;

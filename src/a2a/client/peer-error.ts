@@ -20,6 +20,8 @@ const FAILURES = {
   /** The connection ended without an answer. */
   lost: 'unknown',
   broken: 'unknown',
+  /** Asking again would fetch the same answer. */
+  'too-large': 'unknown',
 } as const satisfies Record<string, SendFailure>;
 
 export type PeerFault = keyof typeof FAILURES;

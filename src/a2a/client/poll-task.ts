@@ -22,7 +22,7 @@ export async function pollTask(link: Link, route: Route, view: TaskView, signal:
     try {
       view.apply(await ask(link, route, 'get', { id: view.taskId }, signal));
     } catch (error) {
-      if (!(error instanceof PeerError)) throw error;
+      if (!(error instanceof PeerError) || error.fault === 'too-large') throw error;
       if (error.failure === 'refused')
         throw new PeerError('lost', `it took the message, and then would not show the task: ${error.message}`, {
           fix: error.fix,

@@ -5,6 +5,10 @@ import { PeerError } from './peer-error.ts';
 import type { Route } from './routes.ts';
 import type { Json } from './wire-reading.ts';
 
+const MIB = 1024 * 1024;
+
+export const MOST_BYTES = { answer: 16 * MIB, stream: 64 * MIB };
+
 export type Operation = 'send' | 'stream' | 'get' | 'cancel' | 'list';
 
 /** Carries out one operation and yields each answer as wire JSON. It throws `PeerError`, or the signal's reason. */
@@ -34,6 +38,12 @@ export function sendParams({ parts, ...fields }: OutgoingMessage, dialect: Diale
   const shape =
     dialect === '0.3' ? { kind: 'message', role: 'user', parts: written } : { role: 'ROLE_USER', content: written };
   return { message: { ...fields, ...shape }, configuration: { blocking } };
+}
+
+export function tooLarge(what: keyof typeof MOST_BYTES): PeerError {
+  return new PeerError('too-large', `its ${what} is over the limit of ${MOST_BYTES[what] / MIB} MiB`, {
+    fix: 'Ask it for less, or for a large file by its URL.',
+  });
 }
 
 export function notAllowed(peer: Peer, route: Route, said: string): PeerError {
