@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -113,6 +113,19 @@ test('a V4A patch adds, updates, moves and deletes, or changes nothing', async (
   await call('patch', { mode: 'patch', patch: `${sections.join('\n')}\n*** End Patch` });
   const after = ['def f():\n  pass\ndef g():\n  return 1\n', 'n\n\n', 'o\n', false, false];
   expect(['a.py', 'sub/new', 'moved', 'old', 'gone'].map(read)).toEqual(after);
+});
+
+test.each([0o755, 0o600, 0o777])('a file keeps the mode %i through an edit, a rewrite and two moves', async (mode) => {
+  const { call, workdir } = await toolBench({ work: { a: 'one\n' } });
+  chmodSync(join(workdir, 'a'), mode);
+  await call('patch', { path: 'a', old_string: 'one', new_string: 'two' });
+  await call('write_file', { path: 'a', content: 'three\n' });
+  await call('patch', {
+    mode: 'patch',
+    patch: '*** Move File: a -> b\n*** Update File: b\n*** Move to: c\n-three\n+four',
+  });
+  const moved = join(workdir, 'c');
+  expect([readFileSync(moved, 'utf8'), statSync(moved).mode & 0o777]).toEqual(['four\n', mode]);
 });
 
 test('a hunk replaces exactly the lines that it names', async () => {

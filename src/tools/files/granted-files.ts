@@ -42,17 +42,23 @@ export function readChecked(real: string): Buffer {
   }
 }
 
-/** Replaces the file in one step, keeping its mode. */
-export function writeChecked(real: string, content: string | Uint8Array): void {
+/** Replaces the file in one step. It keeps its mode unless one is given. */
+export function writeChecked(real: string, content: string | Uint8Array, mode?: number): void {
   fs.mkdirSync(dirname(real), { recursive: true });
   withOpened(dirname(real), O_DIRECTORY, (_, folder) => {
     const [path, temporary] = [join(folder, basename(real)), join(folder, `.errand-${randomUUID()}.tmp`)];
     const before = fs.lstatSync(path, { throwIfNoEntry: false });
     if (before && !before.isFile()) throw new ErrandError(`${real} is not a file`);
+    const kept = mode ?? before?.mode;
+    const descriptor = fs.openSync(temporary, 'wx', kept ?? 0o644);
     try {
-      fs.writeFileSync(temporary, content, { mode: before?.mode ?? 0o644, flag: 'wx', flush: true });
+      // The umask has taken bits away.
+      if (kept !== undefined) fs.fchmodSync(descriptor, kept & 0o777);
+      fs.writeFileSync(descriptor, content);
+      fs.fsyncSync(descriptor);
       fs.renameSync(temporary, path);
     } finally {
+      fs.closeSync(descriptor);
       fs.rmSync(temporary, { force: true });
     }
   });
