@@ -1,6 +1,7 @@
 import { explain } from '../base/errors.ts';
 import { render, templateNames } from '../base/template.ts';
-import type { Tx } from '../store/store.ts';
+import { findSend, type Send } from '../runs/sends.ts';
+import type { Reader, Tx } from '../store/store.ts';
 import { type Block, destinationsOf } from './blocks.ts';
 import { zoneOf } from './catalog.ts';
 import type { JobRun } from './checkpoint.ts';
@@ -20,6 +21,19 @@ export interface Notice {
 
 /** The subject of the runs that send a job's alerts. */
 export const alertSubject = (jobId: string): string => `alerts ${jobId}`;
+
+/** The sends of a job's notices whose keys start like this, oldest first. */
+export async function noticesUnder(reader: Reader, jobId: string, start: string): Promise<Send[]> {
+  const runs = await reader.db
+    .selectFrom('runs')
+    .select('key')
+    .where('subject', '=', alertSubject(jobId))
+    .where('key', 'like', `${start}%`)
+    .orderBy('seq')
+    .execute();
+  const sends = await Promise.all(runs.map(({ key }) => findSend(reader, key as string)));
+  return sends.filter((send) => send !== undefined);
+}
 
 /** A run that failed before it had an item still gets its alert, with a gap where a value would be. */
 function valuesFor(parts: JobParts, job: Job, run: JobRun): Record<string, string> {

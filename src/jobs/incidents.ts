@@ -1,10 +1,10 @@
 import type { Selectable } from 'kysely';
 import { NotFoundError } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
-import { findSend, type SendState } from '../runs/sends.ts';
+import type { SendState } from '../runs/sends.ts';
 import type { Schema } from '../store/schema/index.ts';
 import type { Reader, Store, Tx } from '../store/store.ts';
-import { headlineOf, notify } from './alerts.ts';
+import { headlineOf, type Notice, noticesUnder, notify } from './alerts.ts';
 import type { JobRun } from './checkpoint.ts';
 import { findJob, type Job, quoted } from './job.ts';
 import { openRuns, outcomeOf } from './ledger.ts';
@@ -12,6 +12,7 @@ import type { JobParts } from './parts.ts';
 import { receiptOf, stoppedStage } from './receipt.ts';
 
 type IncidentRow = Selectable<Schema['incidents']>;
+type Trouble = Pick<IncidentRow, 'id' | 'step' | 'detail'>;
 
 export interface Incident {
   id: string;
@@ -41,7 +42,27 @@ const MISSING: Record<string, string> = {
 const openOf = (reader: Reader, jobId: string) =>
   reader.db.selectFrom('incidents').selectAll().where('job_id', '=', jobId).where('resolved_at', 'is', null);
 
-/** Opens an incident and alerts, unless the job already has one open at this step. */
+/** One notice for an incident, and one more each time that a run of it stops for a person. */
+function noticeOf(parts: JobParts, job: Job, run: JobRun, { id, step, detail }: Trouble): Notice {
+  const receipt = receiptOf(run);
+  const waits = receipt.outcome === 'needs_attention';
+  const why = receipt.detail?.startsWith(detail) ? undefined : receipt.detail;
+  const lines = [
+    headlineOf(parts, job, run),
+    `Job ${job.name} ${MISSING[step]}.`,
+    `${step}: ${detail}`,
+    waits && `Errand has stopped trying this run${why ? `: ${why}` : ''}.`,
+    waits && receipt.item && 'The queue does not move on until it is resolved.',
+    `Run: ${run.id}`,
+    `Next: ${receipt.next ?? `errand cron run ${quoted(job.name)}`}`,
+  ];
+  return {
+    key: `incident/${id}${waits ? `/${run.id}/${run.data.attempt}` : ''}`,
+    text: lines.filter(Boolean).join('\n'),
+  };
+}
+
+/** Opens an incident and alerts. One that is already open at this step alerts again only when a person is needed. */
 export async function raiseIncident(
   parts: JobParts,
   tx: Tx,
@@ -51,33 +72,19 @@ export async function raiseIncident(
   detail: string,
 ): Promise<void> {
   const open = await openOf(tx, job.id).where('step', '=', step).executeTakeFirst();
-  if (open) {
-    const failures = open.failures + Number(open.run_id !== run.id);
-    await tx.db.updateTable('incidents').set({ run_id: run.id, detail, failures }).where('id', '=', open.id).execute();
-    return;
-  }
-  const id = newId();
-  const next = receiptOf(run).next ?? `errand cron run ${quoted(job.name)}`;
-  const lines = [
-    headlineOf(parts, job, run),
-    `Job ${job.name} ${MISSING[step]}.`,
-    `${step}: ${detail}`,
-    `Run: ${run.id}`,
-    `Next: ${next}`,
-  ];
-  const sends = await notify(parts, tx, job, run, { key: `incident/${id}`, text: lines.filter(Boolean).join('\n') });
+  const trouble = { id: open?.id ?? newId(), step, detail };
+  const isNews = !open || (open.state !== 'closed' && outcomeOf(run) === 'needs_attention');
+  const sends = isNews ? await notify(parts, tx, job, run, noticeOf(parts, job, run, trouble)) : 0;
+  const latest = {
+    run_id: run.id,
+    detail,
+    state: sends > 0 ? 'alerted' : (open?.state ?? 'detected'),
+    failures: (open?.failures ?? 0) + Number(open?.run_id !== run.id),
+  } as const;
   await tx.db
     .insertInto('incidents')
-    .values({
-      id,
-      job_id: job.id,
-      run_id: run.id,
-      step,
-      state: sends > 0 ? 'alerted' : 'detected',
-      detail,
-      failures: 1,
-      opened_at: tx.now(),
-    })
+    .values({ ...trouble, ...latest, job_id: job.id, opened_at: tx.now() })
+    .onConflict((conflict) => conflict.column('id').doUpdateSet(latest))
     .execute();
 }
 
@@ -122,13 +129,9 @@ export async function trackIncidents(parts: JobParts, tx: Tx, run: JobRun): Prom
   await raiseIncident(parts, tx, job, run, step, receipt.stages[step].detail ?? receipt.detail ?? outcome);
 }
 
-async function alertsOf(reader: Reader, id: string): Promise<Incident['alerts']> {
-  const alerts: Incident['alerts'] = [];
-  for (;;) {
-    const send = await findSend(reader, `incident/${id}/${alerts.length}`);
-    if (!send) return alerts;
-    alerts.push({ target: send.target, state: send.state, detail: send.result?.detail ?? send.error });
-  }
+async function alertsOf(reader: Reader, jobId: string, id: string): Promise<Incident['alerts']> {
+  const sends = await noticesUnder(reader, jobId, `incident/${id}/`);
+  return sends.map(({ target, state, result, error }) => ({ target, state, detail: result?.detail ?? error }));
 }
 
 /** Newest first. */
@@ -148,7 +151,7 @@ export async function listIncidents(
     .limit(filter.limit ?? 100)
     .execute();
   return Promise.all(
-    rows.map(async ({ id, definition, run_id, step, state, detail, failures, opened_at, resolved_at }) => ({
+    rows.map(async ({ id, job_id, definition, run_id, step, state, detail, failures, opened_at, resolved_at }) => ({
       id,
       job: String(JSON.parse(definition).name),
       run: run_id,
@@ -158,7 +161,7 @@ export async function listIncidents(
       failures,
       opened_at: new Date(opened_at).toISOString(),
       resolved_at: resolved_at === null ? null : new Date(resolved_at).toISOString(),
-      alerts: await alertsOf(reader, id),
+      alerts: await alertsOf(reader, job_id, id),
     })),
   );
 }

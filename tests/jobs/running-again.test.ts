@@ -2,6 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { decide } from '../../src/jobs/acceptance.ts';
+import { listIncidents } from '../../src/jobs/incidents.ts';
 import { openRuns } from '../../src/jobs/ledger.ts';
 import { fireDue } from '../../src/jobs/scheduler.ts';
 import { tick } from '../../src/jobs/tick.ts';
@@ -212,4 +213,35 @@ test('without a gateway, a tick escalates an unanswered request', async () => {
   setClock(2 * HOUR);
   expect((await tick(job.jobs.parts)).runs).toMatchObject([{ state: 'waiting' }]);
   expect(chief.bodies()).toEqual([expect.stringContaining('nobody answered in time')]);
+});
+
+test('the owner hears of the first failure, and again each time that the item is parked', async () => {
+  const alerts = await ticketDesk();
+  const job = await testJob({ queue: 'q.txt', command: 'false', alert: [alerts.blind] }, { work: { 'q.txt': 'One' } });
+  const parked = expect.stringMatching(
+    /stopped trying this run: the item one has failed 3 times.*resolve \S+ --retry/s,
+  );
+  const failed = expect.not.stringContaining('stopped trying');
+  const { run: id } = await job.run();
+  await job.run();
+  expect(alerts.bodies()).toEqual([failed]);
+  await job.run();
+  await job.run();
+  expect(alerts.bodies()).toEqual([failed, parked]);
+  await job.resolve(id, 'retry');
+  await job.run();
+  await job.run();
+  expect(alerts.bodies()).toEqual([failed, parked, parked]);
+  expect(await listIncidents(job.services.store)).toMatchObject([{ alerts: Array(3).fill({ state: 'sent' }) }]);
+});
+
+test('a run that stops for a person at once alerts once, however often it is continued', async () => {
+  const alerts = await ticketDesk();
+  const job = await testJob(
+    { queue: 'q.txt', command: 'echo new', save_reply_as: '{{item.slug}}.md', alert: [alerts.blind] },
+    { work: { 'q.txt': 'One', 'one.md': 'Mine' } },
+  );
+  await job.run();
+  await job.run();
+  expect(alerts.bodies()).toEqual([expect.stringContaining('stopped trying')]);
 });
