@@ -109,6 +109,8 @@ export interface Checkpoint {
   found?: Record<string, Sent | null>;
   output?: Output;
   deliveries: Array<Block & { key: string }>;
+  /** The place in the ledger of the newest later run that a person has been told this one would overwrite. */
+  overtakenBy?: number;
   /** By probe, whether it held before delivery. */
   baselines?: Record<string, boolean>;
   verifyingSince?: number;

@@ -8,7 +8,8 @@ import { plural } from '../base/text.ts';
 import { writeAtomic } from '../base/write-atomic.ts';
 import type { Config } from '../config/config.ts';
 import { text } from '../config/fields.ts';
-import { type Delivery, SendError, type Target } from '../runs/target.ts';
+import type { ReplacingTarget } from '../jobs/stages/overtaken.ts';
+import { type Delivery, SendError } from '../runs/target.ts';
 import { localPath, readOutput, requireVariables } from './outputs.ts';
 
 const schema = z.preprocess(
@@ -44,19 +45,17 @@ async function contentFor(delivery: Delivery<FileConfig>): Promise<Buffer> {
   });
 }
 
-export function fileTarget(profile: Config): Target<FileConfig> {
+export function fileTarget(profile: Config): ReplacingTarget<FileConfig> {
   const placeOf = (delivery: Delivery<FileConfig>): string =>
     localPath(profile, delivery, delivery.config.path ?? (delivery.config.folder as string));
 
-  async function writesOf(delivery: Delivery<FileConfig>): Promise<Array<{ path: string; content: Buffer }>> {
+  function writesOf(delivery: Delivery<FileConfig>): Array<{ path: string; read(): Promise<Buffer> }> {
     const place = placeOf(delivery);
-    if (delivery.config.path !== undefined) return [{ path: place, content: await contentFor(delivery) }];
+    if (delivery.config.path !== undefined) return [{ path: place, read: () => contentFor(delivery) }];
     if (delivery.files.length > 0)
-      return Promise.all(
-        delivery.files.map(async (file) => ({ path: join(place, file.path), content: await delivery.read(file) })),
-      );
+      return delivery.files.map((file) => ({ path: join(place, file.path), read: () => delivery.read(file) }));
     const name = `${delivery.key.replace(/[^\p{L}\p{N}]+/gu, '-').slice(0, 60)}-${sha256(delivery.key).slice(0, 8)}.md`;
-    return [{ path: join(place, name.toWellFormed()), content: Buffer.from(delivery.text) }];
+    return [{ path: join(place, name.toWellFormed()), read: () => contentFor(delivery) }];
   }
 
   return {
@@ -66,7 +65,9 @@ export function fileTarget(profile: Config): Target<FileConfig> {
     preflight: async (parcel) => requireVariables(parcel),
 
     async send(delivery) {
-      const writes = await writesOf(delivery);
+      const writes = await Promise.all(
+        writesOf(delivery).map(async ({ path, read }) => ({ path, content: await read() })),
+      );
       for (const { path, content } of writes) writeDelivered(path, content);
       const id = writes.length === 1 ? (writes[0]?.path as string) : placeOf(delivery);
       return {
@@ -74,6 +75,11 @@ export function fileTarget(profile: Config): Target<FileConfig> {
         detail: writes.length === 1 ? `file written: ${id}` : `${plural(writes.length, 'file')} written in ${id}`,
         evidence: { files: writes.map(({ path, content }) => ({ path, sha256: sha256(content) })) },
       };
+    },
+
+    replaces(delivery, { evidence }) {
+      const theirs = new Set(((evidence?.files ?? []) as Array<{ path: string }>).map(({ path }) => path));
+      return writesOf(delivery).find(({ path }) => theirs.has(path))?.path;
     },
 
     async occupied(delivery) {

@@ -5,7 +5,8 @@ import { sha256 } from '../base/ids.ts';
 import { mapStrings, render } from '../base/template.ts';
 import { valueAt } from '../base/text.ts';
 import { duration, flag, keyword, text } from '../config/fields.ts';
-import { type Delivery, SendError, type Sent, type Target } from '../runs/target.ts';
+import type { ReplacingTarget } from '../jobs/stages/overtaken.ts';
+import { type Delivery, SendError, type Sent } from '../runs/target.ts';
 import { asId, findRecord, findSchema } from './http-find.ts';
 import { readOutput, requireVariables } from './outputs.ts';
 import {
@@ -133,11 +134,19 @@ async function send(delivery: Delivery<HttpConfig>): Promise<Sent> {
   return { id, detail: `record created: ${answered} with id ${id}`, evidence };
 }
 
-export const httpTarget: Target<HttpConfig> = {
+/** Only a PUT says that it replaces what is at its address. */
+function replaces(delivery: Delivery<HttpConfig>, { evidence }: Sent): string | undefined {
+  if (delivery.config.method !== 'put' || evidence?.method !== 'PUT') return undefined;
+  const { shown } = addressOf(delivery, delivery.config.url);
+  return shown === evidence.url ? shown : undefined;
+}
+
+export const httpTarget: ReplacingTarget<HttpConfig> = {
   schema,
   describe: ({ method, url }) => `${method.toUpperCase()} ${withoutCredentials(url)}`,
   guarantees: ({ idempotent, find }) => ({ refusesRepeats: idempotent, canBeAsked: find !== undefined }),
   preflight: async (parcel) => requireVariables(parcel),
   send,
   find: findRecord,
+  replaces,
 };

@@ -4,6 +4,7 @@ import type { Tx } from '../../store/store.ts';
 import { plannedDeliveries, requestFor } from './deliveries.ts';
 import { Halt, QUIET_TRIES } from './halt.ts';
 import type { JobWork } from './job-work.ts';
+import { stopIfOvertaken } from './overtaken.ts';
 
 /** Journals one intent. A send that has not arrived takes the job file's latest settings for its target. */
 async function recordIntent(work: JobWork, tx: Tx, request: SendRequest): Promise<void> {
@@ -84,6 +85,7 @@ export async function deliver(work: JobWork): Promise<void> {
   const { state, held } = work;
   state.deliveries = plannedDeliveries(work);
   const requests = await Promise.all(state.deliveries.map((delivery) => requestFor(work, delivery)));
+  await stopIfOvertaken(work, requests);
   work.mark('delivered', 'waiting', `sending to ${requests.map(({ target }) => target).join(', ')}`);
   await work.save(async (tx) => {
     for (const request of requests) await recordIntent(work, tx, request);
