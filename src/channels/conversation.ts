@@ -2,6 +2,7 @@ import type { Models } from '../agent/models/models.ts';
 import type { Origin } from '../jobs/blocks.ts';
 import type { Jobs } from '../jobs/jobs.ts';
 import type { JobParts } from '../jobs/parts.ts';
+import { exactly } from '../kanban/toolset-list.ts';
 import type { Turn } from '../runs/executor.ts';
 
 /** A chat can manage jobs, so it needs what they need. */
@@ -29,6 +30,12 @@ export interface Chat {
   permits?(command: string): boolean;
   /** Stops the turns that are under way or waiting, and says how many there were. */
   stop(): Promise<number>;
+}
+
+/** The toolsets of the chat's next turn. Whoever is denied /cron cannot manage jobs through the agent either. */
+export function toolsetsOf({ parts, platform, conversation, permits }: Chat): string[] | undefined {
+  if (permits?.('cron') ?? true) return conversation.toolsets;
+  return exactly(parts.toolsets.enabled(platform, conversation.toolsets), ['cronjob']);
 }
 
 export interface SlashCommand {

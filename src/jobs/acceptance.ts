@@ -1,7 +1,10 @@
 import { ErrandError, explain, InputError } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
 import { NotAllowed, OPERATOR } from '../org/org.ts';
+import type { Send } from '../runs/sends.ts';
 import type { Evidence } from '../runs/target.ts';
+import type { Reader } from '../store/store.ts';
+import { noticesUnder } from './alerts.ts';
 import { withJob } from './catalog.ts';
 import type { Checkpoint, JobRun } from './checkpoint.ts';
 import { requireJobRun } from './control.ts';
@@ -19,7 +22,7 @@ export interface Verdict {
 }
 
 /** What an acceptance is bound to. */
-export function outputHashes({ revision, output }: Checkpoint): Evidence {
+function outputHashes({ revision, output }: Checkpoint): Evidence {
   return { revision, reply_sha256: output?.reply, files: output?.files };
 }
 
@@ -83,6 +86,18 @@ export async function decide(parts: JobParts, id: string, { version, ...verdict 
       throw new ErrandError(`Run ${id} moved while the decision was stored`, { fix: 'Try again.' });
     return reopened;
   });
+}
+
+/** What the key of every request about this revision starts with. */
+export function requestKeys(runId: string, { revision }: Checkpoint): string {
+  return `acceptance/${runId}/${revision}/`;
+}
+
+/** The run's requests that nobody can answer any more: they are decided, or about an earlier revision. */
+export async function spentRequests(reader: Reader, { id, subject, state, data }: JobRun): Promise<Send[]> {
+  const requests = await noticesUnder(reader, subject as string, `acceptance/${id}/`);
+  const over = state === 'completed' || data.acceptance?.decision !== undefined;
+  return requests.filter(({ key }) => over || !key.startsWith(requestKeys(id, data)));
 }
 
 /** An inline keyboard for a request. Telegram allows 64 bytes of data per button. */

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { SPENT_BUTTONS_RUN } from '../../src/channels/telegram/kinds.ts';
 import { createJob } from '../../src/jobs/quick-job.ts';
 import { chatGateway, echo, newest } from '../support/chat-gateway.ts';
-import { errandHome } from '../support/cli.ts';
+import { errandHome, start } from '../support/cli.ts';
 import { said, scriptedModel } from '../support/model.ts';
 import { BOT, BOT_TOKEN, refusal, telegramStandIn, USER } from '../support/telegram.ts';
 
@@ -12,6 +13,8 @@ const GROUP = -100;
 const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
 const never = () => new Promise(() => {});
 const texts = (telegram) => telegram.sent.map(({ text }) => text);
+const edits = ({ calls }) => calls.filter(({ method }) => method === 'editMessageReplyMarkup').map(({ body }) => body);
+const withoutButtons = ({ chat_id, message_id }) => ({ chat_id, message_id, reply_markup: { inline_keyboard: [] } });
 
 async function runJob({ gateway }, fields) {
   const { jobs } = gateway.services;
@@ -59,6 +62,23 @@ describe('who is heard', () => {
     expect(said(model.calls[1])).not.toContain('my secret');
     for (const command of ['/sethome', '/cron list', '/memory', '/approve'])
       expect(await telegram.ask(command, { chat: GROUP, from: STRANGER })).toContain("for this agent's operators");
+  });
+
+  test.each([
+    [[], false],
+    [['cron'], true],
+  ])('with the commands %j, one who is no operator has the cronjob tool: %s', async (commands, has) => {
+    const create = { calls: [{ name: 'cronjob', input: { action: 'create', schedule: '1h', prompt: 'News' } }] };
+    const { telegram, model, gateway } = await chatGateway({
+      script: (body) => (newest(body) === 'schedule' ? create : 'ok'),
+      config: { telegram: { allow_admin_from: [USER], user_allowed_commands: commands } },
+      env: { TELEGRAM_ALLOWED_USERS: `${USER},${STRANGER}` },
+    });
+    await telegram.ask('hello');
+    await telegram.ask('schedule', { from: STRANGER });
+    const [operators, theirs] = model.calls.map(({ tools }) => tools.map((tool) => tool.function.name));
+    expect(operators.filter((name) => !theirs.includes(name))).toEqual(has ? [] : ['cronjob']);
+    expect(await gateway.services.jobs.list()).toHaveLength(Number(has));
   });
 
   test.each([
@@ -222,10 +242,11 @@ describe('asking the person', () => {
     expect(existsSync(join(home, 'workspace/old'))).toBe(false);
   });
 
-  test('silence denies', async () => {
+  test('silence denies, and the buttons go', async () => {
     const { telegram } = await chatGateway({ config: { approvals: { timeout: '50ms' } } });
     telegram.say('approval');
     expect((await telegram.message(2)).text).toBe('echo approved=false');
+    await until(() => expect(edits(telegram)).toEqual([withoutButtons(telegram.sent[0])]));
   });
 
   test('a question takes a typed answer, which is then no turn of its own', async () => {
@@ -305,5 +326,24 @@ describe('jobs', () => {
     expect((await telegram.message(5)).text).toBe('post: accepted by editor.');
     const { jobs } = gateway.services;
     expect((await jobs.receipt(await jobs.finish(run.id))).stages.accepted.detail).toBe('accepted by editor');
+    const requests = telegram.sent.filter((sent) => sent.reply_markup);
+    await until(() => expect(edits(telegram)).toEqual(requests.map(withoutButtons)));
+  });
+
+  test('a decision on the command line takes the buttons from everyone who was asked, and a refused press does not', async () => {
+    const people = { editor: { telegram: STRANGER }, chief: { telegram: 3003 }, writer: { telegram: USER } };
+    const chat = await chatGateway({ files: { 'org.yaml': { people } } });
+    const { telegram, gateway, home } = chat;
+    const run = await runJob(chat, { command: 'echo draft', accept: { by: ['editor', 'chief'] } });
+    const requests = [await telegram.message(1), await telegram.message(2)];
+    telegram.press(requests[0], 'Accept');
+    await telegram.message(3);
+    const { db } = gateway.services.store;
+    expect(await db.selectFrom('runs').select('id').where('kind', '=', SPENT_BUTTONS_RUN).execute()).toEqual([]);
+    const { token } = JSON.parse(
+      (await start(home, ['dashboard', 'token', 'create', 'editor', '--json']).ended).stdout,
+    );
+    expect(await start(home, ['runs', 'accept', run.id, '--token', token]).ended).toMatchObject({ code: 0 });
+    await until(() => expect(new Set(edits(telegram))).toEqual(new Set(requests.map(withoutButtons))));
   });
 });

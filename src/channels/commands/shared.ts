@@ -6,7 +6,7 @@ import { InputError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { plural } from '../../base/text.ts';
 import { describePlace } from '../../net/telegram/bot.ts';
-import type { Chat, Commands } from '../conversation.ts';
+import { type Chat, type Commands, toolsetsOf } from '../conversation.ts';
 import { cronCommand } from './cron.ts';
 
 function describeUsage({ input, output, cached, calls }: Usage & { calls: number }): string {
@@ -38,8 +38,9 @@ async function status({ parts, conversation, origin }: Chat): Promise<string> {
   ].join('\n');
 }
 
-function listTools({ parts: { toolsets }, platform, conversation }: Chat): string {
-  const on = new Set(toolsets.enabled(platform, conversation.toolsets).map(({ name }) => name));
+function listTools(chat: Chat): string {
+  const [{ toolsets }, { platform }] = [chat.parts, chat];
+  const on = new Set(toolsets.enabled(platform, toolsetsOf(chat)).map(({ name }) => name));
   const lines = toolsets
     .all()
     .map(({ name, description }) => `${on.has(name) ? 'on ' : 'off'} ${name}: ${description}`);

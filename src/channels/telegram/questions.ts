@@ -4,13 +4,15 @@ import { newId } from '../../base/ids.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Asker } from '../../runs/executor.ts';
 import type { HeldRun } from '../../runs/held-run.ts';
+import type { Journal } from '../../runs/journal.ts';
 import { toRun } from '../../runs/run.ts';
 import { deleteNote, readNotes, writeNote } from '../../store/notes.ts';
 import type { Tx } from '../../store/store.ts';
 import { parseCommand } from '../commands/interpret.ts';
 import type { ChatParts } from '../conversation.ts';
 import type { Incoming } from './incoming.ts';
-import { postReply } from './replies.ts';
+import { postReply, REPLY_KEYS } from './replies.ts';
+import { retireButtons } from './spent-buttons.ts';
 
 const SCOPE = 'telegram questions';
 export const [APPROVE, DENY] = ['Approve', 'Deny'];
@@ -25,6 +27,13 @@ export interface Question extends Pick<Incoming, 'conversation' | 'chat' | 'thre
   answer?: string;
 }
 
+const replyKeyOf = ({ id }: Question): string => `question/${id}`;
+
+async function closeQuestion(journal: Journal, tx: Tx, question: Question): Promise<void> {
+  await deleteNote(tx, SCOPE, question.id);
+  if (question.choices.length > 0) await retireButtons(journal, tx, REPLY_KEYS + replyKeyOf(question));
+}
+
 /** Gives the oldest open question that `pick` has an answer for its answer. A dead holder's questions are dropped. */
 export function answerQuestion(
   { store, journal }: ChatParts,
@@ -35,7 +44,7 @@ export function answerQuestion(
     for (const question of (await readNotes<Question>(tx, SCOPE)).values()) {
       const run = await journal.get(question.run, tx);
       const live = run?.state === 'running' && run.epoch === question.epoch;
-      if (!live) await deleteNote(tx, SCOPE, question.id);
+      if (!live) await closeQuestion(journal, tx, question);
       const answer = live && question.answer === undefined ? pick(question) : undefined;
       if (answer === undefined) continue;
       await writeNote(tx, SCOPE, question.id, { ...question, answer });
@@ -76,7 +85,7 @@ export class ChatAsker implements Asker {
     form: Pick<Question, 'approval' | 'choices'>,
     signal: AbortSignal,
   ): Promise<string | undefined> {
-    const { store } = this.#parts;
+    const { store, journal } = this.#parts;
     const { id: run, epoch, input } = this.#held.run;
     const { conversation, chat, thread } = input;
     const question: Question = { ...form, id: newId(), run, epoch, conversation, chat, thread };
@@ -88,7 +97,7 @@ export class ChatAsker implements Asker {
     const since = await this.#held.write({}, async (tx) => {
       await writeNote(tx, SCOPE, question.id, question);
       // Plain, so that what is approved is what is shown.
-      await postReply(this.#parts, tx, input, { key: `question/${question.id}`, text, buttons, plain: true });
+      await postReply(this.#parts, tx, input, { key: replyKeyOf(question), text, buttons, plain: true });
       const newest = tx.db.selectFrom('runs').select('seq').orderBy('seq', 'desc');
       return (await newest.limit(1).executeTakeFirstOrThrow()).seq;
     });
@@ -102,7 +111,7 @@ export class ChatAsker implements Asker {
         await watch.next(signal, deadline - store.now());
       }
     } finally {
-      await store.write((tx) => deleteNote(tx, SCOPE, question.id));
+      await store.write((tx) => closeQuestion(journal, tx, question));
     }
   }
 

@@ -6,6 +6,7 @@ import { homeFolder } from '../../config/home.ts';
 import { callBot } from '../../net/telegram/api.ts';
 import { requireBot } from '../../net/telegram/bot.ts';
 import type { HeldRun } from '../../runs/held-run.ts';
+import { toolsetsOf } from '../conversation.ts';
 import type { TelegramChat } from './commands.ts';
 import type { Incoming } from './incoming.ts';
 import { ChatAsker } from './questions.ts';
@@ -58,6 +59,7 @@ export async function askAgent(
   using _typing = showTyping(chat);
   const reply = await agent.execute({
     ...conversation,
+    toolsets: toolsetsOf(chat),
     id: held.id,
     run: held,
     signal: held.signal,

@@ -1,10 +1,16 @@
+import { JOB_RUN } from '../../jobs/checkpoint.ts';
+import { asJobRun } from '../../jobs/ledger.ts';
 import { adoptConfiguredHome, configuredBot } from '../../net/telegram/bot.ts';
 import type { Feature } from '../feature.ts';
 
 export const telegram: Feature = {
-  wire({ config, targets }) {
+  wire({ config, journal, targets }) {
     adoptConfiguredHome(config);
     targets.add('telegram', async () => (await import('../../targets/telegram.ts')).telegramTarget(config));
+    journal.onMove(JOB_RUN, async (tx, run) => {
+      if (asJobRun(run).data.stages.accepted.state === 'not_declared') return;
+      await (await import('../../channels/telegram/spent-buttons.ts')).retireRequests(journal, tx, asJobRun(run));
+    });
   },
 
   async start(services) {

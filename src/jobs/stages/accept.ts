@@ -1,6 +1,6 @@
 import { clip } from '../../base/text.ts';
 import type { Tx } from '../../store/store.ts';
-import { acceptorsOf, decisionButtons, versionOf } from '../acceptance.ts';
+import { acceptorsOf, decisionButtons, requestKeys, versionOf } from '../acceptance.ts';
 import { notify } from '../alerts.ts';
 import type { Checkpoint } from '../checkpoint.ts';
 import { Halt } from './halt.ts';
@@ -68,7 +68,7 @@ export async function awaitAcceptance(work: JobWork): Promise<void> {
   );
 
   const text = await requestText(work, earlier !== undefined);
-  const key = `acceptance/${held.id}/${state.revision}/${acceptance.escalatedTo.length}`;
+  const key = requestKeys(held.id, state) + acceptance.escalatedTo.length;
   const buttons = parts.org.chart() && decisionButtons(held.id, state);
   const ask = (tx: Tx): Promise<number> =>
     notify(parts, tx, job, { ...held.run, data: state }, { key, text, members: asking, buttons });
