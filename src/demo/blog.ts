@@ -1,14 +1,15 @@
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { ErrandError } from '../base/errors.ts';
 import { isInside } from '../base/paths.ts';
 import { sleep } from '../base/timers.ts';
+import { createScratchRemote, type Hook } from '../drill/scratch-remote.ts';
 import { listen } from '../net/listen.ts';
-import { describeFailure, runProcess } from '../shell/process.ts';
 
 export const DEPLOY_DELAY_MS = 2000;
 const WATCH_MS = 250;
+const FREEZE: Hook = ['pre-receive', 'echo "deploys are frozen" >&2; exit 1'];
 
 export interface Blog {
   /** A bare repository. */
@@ -22,39 +23,18 @@ export interface Blog {
 
 /** A git remote with a queue of topics, and a static site that deploys from it a while after each push. */
 export async function openBlog(folder: string, topics: readonly string[]): Promise<Blog> {
-  const [remote, source, published] = ['blog.git', 'source', 'site'].map((name) => join(folder, name)) as [
-    string,
-    string,
-    string,
-  ];
-  const git = async (cwd: string, ...args: string[]): Promise<string> => {
-    const identity = ['-c', 'user.name=Errand demo', '-c', 'user.email=demo@localhost'];
-    const result = await runProcess(['git', ...identity, ...args], {
-      cwd,
-      env: { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' },
-    });
-    if (result.code !== 0)
-      throw new ErrandError(`git ${args[0]} ${describeFailure(result)}`, { fix: 'The demo needs git 2.31 or later.' });
-    return String(result.stdout).trim();
-  };
-  for (const path of [join(remote, 'hooks'), source, published]) mkdirSync(path, { recursive: true });
+  const [source, published] = [join(folder, 'source'), join(folder, 'site')];
+  for (const path of [source, published]) mkdirSync(path, { recursive: true });
   writeFileSync(join(source, 'topics.txt'), `${topics.join('\n')}\n`);
-  await git(remote, 'init', '--bare', '--initial-branch=main');
-  for (const args of [
-    ['init', '--initial-branch=main'],
-    ['add', '.'],
-    ['commit', '-m', 'Add topics'],
-    ['push', remote, 'main'],
-  ])
-    await git(source, ...args);
+  const remote = await createScratchRemote(join(folder, 'blog.git'), { source, message: 'Add topics' });
 
   const closing = new AbortController();
   const deploy = async (): Promise<void> => {
-    for (let live = await git(remote, 'rev-parse', 'main'); ; await sleep(WATCH_MS, closing.signal)) {
-      const tip = await git(remote, 'rev-parse', 'main');
+    for (let live = await remote.git('rev-parse', 'main'); ; await sleep(WATCH_MS, closing.signal)) {
+      const tip = await remote.git('rev-parse', 'main');
       if (tip === live) continue;
       await sleep(DEPLOY_DELAY_MS, closing.signal);
-      await git(remote, `--work-tree=${published}`, 'checkout', '--force', tip, '--', '.');
+      await remote.git(`--work-tree=${published}`, 'checkout', '--force', tip, '--', '.');
       live = tip;
     }
   };
@@ -70,17 +50,11 @@ export async function openBlog(folder: string, topics: readonly string[]): Promi
       response.writeHead(404).end();
     }
   });
-  const hook = join(remote, 'hooks', 'pre-receive');
   return {
-    remote,
+    remote: remote.path,
     siteUrl: `http://127.0.0.1:${await listen(site, '127.0.0.1', 0, 'another try')}`,
-    rejectPushes(rejecting) {
-      rmSync(hook, { force: true });
-      if (!rejecting) return;
-      writeFileSync(hook, '#!/bin/sh\necho "deploys are frozen" >&2\nexit 1\n');
-      chmodSync(hook, 0o755);
-    },
-    log: async () => (await git(remote, 'log', '--format=%s', 'main')).split('\n'),
+    rejectPushes: (rejecting) => remote.setHook(rejecting ? FREEZE : undefined),
+    log: async () => (await remote.git('log', '--format=%s', 'main')).split('\n'),
     async close() {
       closing.abort();
       site.close().closeAllConnections();

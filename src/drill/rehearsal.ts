@@ -10,6 +10,7 @@ import type { Job } from '../jobs/job.ts';
 import type { Receipt } from '../jobs/receipt.ts';
 import type { Guarantees } from '../runs/target.ts';
 import { describeFailure, runProcess } from '../shell/process.ts';
+import { createScratchRemote } from './scratch-remote.ts';
 import { type Fault, ScratchTargets } from './scratch-targets.ts';
 
 const STATE_FILE = '.errand/drill.json';
@@ -74,44 +75,27 @@ export async function rehearse(
   folder: string,
   signal?: AbortSignal,
 ): Promise<Rehearsed> {
-  const [replay, remote, work] = ['replay', 'remote.git', 'work'].map((name) => join(folder, name)) as [
-    string,
-    string,
-    string,
-  ];
+  const [replay, work] = [join(folder, 'replay'), join(folder, 'work')];
   const env = { PATH: process.env.PATH, HOME: folder, ERRAND_HOME: join(folder, 'home'), DRILL: replay };
-  const run = (argv: string[], cwd = folder) => runProcess(argv, { cwd, env, signal, timeoutMs: 5 * MINUTE });
-  const errand = (args: string[], nodeArgs: string[] = []) =>
-    run([process.execPath, ...nodeArgs, LAUNCHER, ...args, '--json']);
-  const git = async (cwd: string, ...args: string[]): Promise<string> =>
-    String((await run(['git', '-c', 'user.name=Errand', '-c', 'user.email=errand@localhost', ...args], cwd)).stdout);
 
   mkdirSync(join(replay, 'files'), { recursive: true });
   writeFileSync(join(replay, 'reply'), material.reply);
   for (const { path, content } of material.files) writeAtomic(join(replay, 'files', path), content);
   writeAtomic(join(work, 'drill-queue.json'), JSON.stringify(material.item ? [material.item] : []));
-  const inRepo = material.job.definition.repo !== undefined;
-  if (inRepo) {
-    await git(folder, 'init', '--bare', '--initial-branch=main', remote);
-    mkdirSync(join(remote, 'hooks'), { recursive: true });
-    for (const args of [
-      ['init', '--initial-branch=main'],
-      ['add', '.'],
-      ['commit', '-m', 'Start'],
-      ['push', remote, 'main'],
-    ])
-      await git(work, ...args);
-  }
-  const targets = new ScratchTargets(material.guarantees, inRepo && material.pushes ? remote : undefined);
+  const remote =
+    material.job.definition.repo &&
+    (await createScratchRemote(join(folder, 'remote.git'), { source: work, message: 'Start', signal }));
+  const targets = new ScratchTargets(material.guarantees, material.pushes ? remote : undefined);
   const observe = async (): Promise<{ copies: number; moved: boolean }> => {
-    const commits = inRepo ? await git(remote, 'log', '--format=%H', '--grep=^Errand-Key:', 'main') : '';
-    const moved = inRepo
-      ? (await git(remote, 'ls-tree', 'main', STATE_FILE)) !== ''
+    const commits = remote ? Number(await remote.git('rev-list', '--count', '--grep=^Errand-Key:', 'main')) : 0;
+    const moved = remote
+      ? (await remote.git('ls-tree', 'main', STATE_FILE)) !== ''
       : existsSync(join(work, STATE_FILE));
-    return { copies: Math.max(commits.split('\n').length - 1, ...targets.copies), moved };
+    return { copies: Math.max(commits, ...targets.copies), moved };
   };
-  const receiptOf = async (args: string[], nodeArgs?: string[]): Promise<Receipt | undefined> => {
-    const result = await errand(args, nodeArgs);
+  const receiptOf = async (args: string[], nodeArgs: string[] = []): Promise<Receipt | undefined> => {
+    const argv = [process.execPath, ...nodeArgs, LAUNCHER, ...args, '--json'];
+    const result = await runProcess(argv, { cwd: folder, env, signal, timeoutMs: 5 * MINUTE });
     if (result.code === null && !result.timedOut) return undefined;
     if (result.code === 2 || result.stdout.length === 0)
       throw new ErrandError(`The rehearsal of "${scenario.name}" ${describeFailure(result)}`);

@@ -1,13 +1,12 @@
-import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type Server } from 'node:http';
-import { join } from 'node:path';
 import { listen } from '../net/listen.ts';
 import type { Guarantees } from '../runs/target.ts';
+import type { Hook, ScratchRemote } from './scratch-remote.ts';
 
 export type Fault = 'cut' | 'rejected' | 'answer lost' | 'stale';
 
 // Hooks of the scratch repository. Killing the hook's parent is what a cut connection looks like to git.
-const HOOKS: Partial<Record<Fault, [name: string, script: string]>> = {
+const HOOKS: Partial<Record<Fault, Hook>> = {
   cut: ['pre-receive', 'kill -9 $PPID; exit 1'],
   rejected: ['pre-receive', 'echo "the drill rejects this push" >&2; exit 1'],
   'answer lost': ['reference-transaction', '[ "$1" = committed ] && rm "$0" && kill -9 $PPID; exit 0'],
@@ -22,7 +21,7 @@ export class ScratchTargets {
   readonly copies: number[];
   url = '';
   readonly #guarantees: readonly Guarantees[];
-  readonly #repository: string | undefined;
+  readonly #remote: ScratchRemote | undefined;
   readonly #server: Server = createServer((request, response) =>
     request.resume().on('end', () => {
       const answer = this.#answer(request);
@@ -34,9 +33,9 @@ export class ScratchTargets {
   #fault: Fault | undefined;
   #pageLooks = 0;
 
-  constructor(guarantees: readonly Guarantees[], repository: string | undefined) {
+  constructor(guarantees: readonly Guarantees[], remote: ScratchRemote | undefined) {
     this.#guarantees = guarantees;
-    this.#repository = repository;
+    this.#remote = remote;
     this.copies = guarantees.map(() => 0);
   }
 
@@ -51,12 +50,7 @@ export class ScratchTargets {
 
   set fault(fault: Fault | undefined) {
     this.#fault = fault;
-    if (!this.#repository) return;
-    for (const [name] of Object.values(HOOKS)) rmSync(join(this.#repository, 'hooks', name), { force: true });
-    const [name, script] = (fault && HOOKS[fault]) ?? [];
-    if (!name) return;
-    writeFileSync(join(this.#repository, 'hooks', name), `#!/bin/sh\n${script}\n`);
-    chmodSync(join(this.#repository, 'hooks', name), 0o755);
+    this.#remote?.setHook(fault && HOOKS[fault]);
   }
 
   /** The `deliver` entry that stands for the target at `index`. */
