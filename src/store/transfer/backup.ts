@@ -1,16 +1,7 @@
-import {
-  chmodSync,
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  renameSync,
-  rmSync,
-} from 'node:fs';
+import { chmodSync, closeSync, existsSync, fsyncSync, mkdtempSync, openSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { InputError, messageOf } from '../../base/errors.ts';
+import { makeFolder } from '../../base/make-folder.ts';
 import { openSqlite } from '../open.ts';
 import type { PostgresStore } from '../postgres/postgres-store.ts';
 import { Connection } from '../sqlite/connection.ts';
@@ -23,7 +14,7 @@ const PAGE_ROWS = { blobs: 4, others: 200 };
 /** A folder on the same disk as `path`, so that a file moves out of it in one step. */
 export function stagingBeside(path: string): Disposable & { file(name: string): string } {
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeFolder(dirname(path), 0o700);
     const folder = mkdtempSync(join(dirname(path), '.errand-'));
     return { file: (name) => join(folder, name), [Symbol.dispose]: () => rmSync(folder, { recursive: true }) };
   } catch (cause) {
