@@ -1,15 +1,14 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { ErrandError, InputError, NotFoundError } from '../base/errors.ts';
 import type { Config } from '../config/config.ts';
 import { type Home, homeFolder } from '../config/home.ts';
-import { LocalHolders } from '../runs/local-holders.ts';
 import { databaseUrl, storeFile } from '../store/open.ts';
 import type { PostgresStore } from '../store/postgres/postgres-store.ts';
 import { backUp, stagingBeside } from '../store/transfer/backup.ts';
 import { doubtUnsent, replaceFile, replaceRows, stage } from '../store/transfer/restore.ts';
-import { holdersFolderOf } from './create-dispatcher.ts';
 import type { Core } from './feature.ts';
+import { isWorkedIn } from './home-in-use.ts';
 import { occupy } from './presence.ts';
 
 export interface Replaced {
@@ -29,10 +28,8 @@ export function backupFileName(home: Home, label: string): string {
 
 /** Keeps gateways off this home until it is disposed, and refuses while a command works on a run. */
 function takeHome(home: Home): Disposable {
-  const folder = holdersFolderOf(home);
   const seat = occupy(home);
-  const holders = new LocalHolders(folder);
-  if (existsSync(folder) && readdirSync(folder).some((name) => holders.isAlive(name))) {
+  if (isWorkedIn(home)) {
     seat.leave();
     throw new ErrandError(`Errand is working on a run in ${home.path}`, { fix: 'Wait for it, or stop it.' });
   }

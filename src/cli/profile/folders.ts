@@ -1,12 +1,13 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ErrandError, InputError } from '../../base/errors.ts';
-import { isLocked } from '../../base/file-lock.ts';
+import { makeFolder } from '../../base/make-folder.ts';
 import { readTextIfPresent } from '../../base/read-text.ts';
 import { valueAt } from '../../base/text.ts';
 import { writeAtomic } from '../../base/write-atomic.ts';
 import { DEFAULT_PROFILE, type Home, PROFILE_NAME, resolveHome } from '../../config/home.ts';
 import { YamlSource } from '../../config/yaml-source.ts';
+import { isWorkedIn } from '../../gateway/home-in-use.ts';
 import { runningGateway } from '../../gateway/presence.ts';
 
 const RESERVED = ['errand', 'hermes', DEFAULT_PROFILE, 'test', 'tmp', 'root', 'sudo'];
@@ -43,7 +44,7 @@ export function vacantHome(spelled: string): Home {
 /** A folder that is not a profile and that no agent can reach, for the length of `use`. */
 export async function withStaging<T>(use: (folder: string) => Promise<T>): Promise<T> {
   const profiles = join(rootHome().root, 'profiles');
-  mkdirSync(profiles, { recursive: true, mode: 0o700 });
+  makeFolder(profiles, 0o700);
   const folder = mkdtempSync(join(profiles, '.new-'));
   try {
     return await use(folder);
@@ -56,7 +57,7 @@ export async function withStaging<T>(use: (folder: string) => Promise<T>): Promi
 export function createHome<T>(home: Home, fill: (folder: string) => Promise<T>): Promise<T> {
   return withStaging(async (folder) => {
     const result = await fill(folder);
-    for (const name of STARTING_FOLDERS) mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
+    for (const name of STARTING_FOLDERS) makeFolder(join(folder, name), 0o700);
     renameSync(folder, home.path);
     return result;
   });
@@ -66,9 +67,7 @@ export function createHome<T>(home: Home, fill: (folder: string) => Promise<T>):
 export function requireMovable(home: Home, done: string): void {
   if (home.profile === DEFAULT_PROFILE)
     throw new InputError(`The default profile cannot be ${done}: it is the root that holds the others`);
-  const holders = join(home.path, 'run', 'holders');
-  const busy = existsSync(holders) && readdirSync(holders).some((name) => isLocked(join(holders, name)));
-  if (busy || runningGateway(home)) {
+  if (isWorkedIn(home) || runningGateway(home)) {
     const fix = `End its chats and stop its gateway first: errand -p ${home.profile} gateway stop`;
     throw new ErrandError(`The profile "${home.profile}" is in use`, { fix });
   }
