@@ -1,11 +1,10 @@
 import { renameSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import { InputError } from '../../base/errors.ts';
 import { isInside } from '../../base/paths.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { oneLine } from '../../base/text.ts';
+import { forTerminal, oneLine } from '../../base/text.ts';
 import { readEnvFile } from '../../config/env-file.ts';
 import { DEFAULT_PROFILE, type Home, profileNames, resolveHome } from '../../config/home.ts';
 import { runningGateway } from '../../gateway/presence.ts';
@@ -106,8 +105,9 @@ async function remove(name: string, { yes }: { yes?: boolean }): Promise<void> {
   const warning = `This deletes ${home.path}, with its secrets, memory, jobs and history`;
   if (!yes) {
     if (!process.stdin.isTTY) throw new InputError(warning, { fix: 'Add --yes to go ahead.' });
-    using terminal = createInterface({ input: process.stdin, output: process.stderr });
-    const answer = await terminal.question(`${warning}. Type its name to go ahead: `);
+    const [{ text }, { answered }] = await Promise.all([import('@clack/prompts'), import('../questions.ts')]);
+    const message = forTerminal(`${warning}. Type its name to go ahead`);
+    const answer = await answered(text, { message, output: process.stderr });
     if (answer.trim().toLowerCase() !== home.profile) throw new InputError('Nothing was deleted');
   }
   if (usesPostgres(home)) remark('Its records in PostgreSQL stay, and a new profile of this name would find them.');

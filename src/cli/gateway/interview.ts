@@ -1,49 +1,37 @@
-import { confirm, isCancel, password, select, text } from '@clack/prompts';
-import { ErrandError } from '../../base/errors.ts';
+import { confirm, password, select, text } from '@clack/prompts';
 import type { Config } from '../../config/config.ts';
 import { telegramUserIds } from '../../config/sections/channels.ts';
+import { answered } from '../questions.ts';
 import { PEER_NAME, type SetupAnswers } from './setup.ts';
 
 export type Channel = 'a2a' | 'telegram';
 
-async function answered<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
-  const answer = await prompt;
-  if (isCancel(answer)) throw new ErrandError('Set-up was canceled, and nothing was saved');
-  return answer as Exclude<T, symbol>;
-}
-
 export function chooseChannel(): Promise<Channel> {
-  return answered(
-    select<Channel>({
-      message: 'How should this agent be reached?',
-      options: [
-        { value: 'a2a', label: 'A2A', hint: 'other agents call it' },
-        { value: 'telegram', label: 'Telegram', hint: 'people chat with it and get its reports' },
-      ],
-    }),
-  );
+  return answered(select<Channel>, {
+    message: 'How should this agent be reached?',
+    options: [
+      { value: 'a2a', label: 'A2A', hint: 'other agents call it' },
+      { value: 'telegram', label: 'Telegram', hint: 'people chat with it and get its reports' },
+    ],
+  });
 }
 
 export async function askAboutA2a(): Promise<SetupAnswers> {
-  const peer = await answered(
-    text({
-      message: 'Name the agent that will call this one. It gets a token of its own; leave this empty for none.',
-      validate: (name) => (!name || PEER_NAME.test(name) ? undefined : 'Use letters, digits, dots and hyphens.'),
-    }),
-  );
+  const peer = await answered(text, {
+    message: 'Name the agent that will call this one. It gets a token of its own; leave this empty for none.',
+    validate: (name) => (!name || PEER_NAME.test(name) ? undefined : 'Use letters, digits, dots and hyphens.'),
+  });
   const remote =
-    peer && (await answered(confirm({ message: 'Does it call from another machine?', initialValue: false })));
+    peer && (await answered(confirm, { message: 'Does it call from another machine?', initialValue: false }));
   return { peer: peer || undefined, host: remote ? '0.0.0.0' : undefined };
 }
 
 export async function askAboutTelegram({ env }: Config): Promise<SetupAnswers> {
   const keep = env.TELEGRAM_BOT_TOKEN ? '; leave this empty to keep the present one' : '';
-  const token = await answered(password({ message: `The bot's token, from @BotFather${keep}` }));
-  const allow = await answered(
-    text({
-      message: 'The numeric ids of the people who may talk to it, with commas between',
-      validate: (ids) => telegramUserIds.safeParse(ids ?? '').error?.issues[0]?.message,
-    }),
-  );
+  const token = await answered(password, { message: `The bot's token, from @BotFather${keep}` });
+  const allow = await answered(text, {
+    message: 'The numeric ids of the people who may talk to it, with commas between',
+    validate: (ids) => telegramUserIds.safeParse(ids ?? '').error?.issues[0]?.message,
+  });
   return { token: token || undefined, allow };
 }

@@ -1,9 +1,10 @@
-import { confirm, intro, isCancel, log, password, select, text } from '@clack/prompts';
+import { confirm, intro, log, password, select, text } from '@clack/prompts';
 import { providerKey } from '../../agent/models/credentials.ts';
 import { PROVIDERS } from '../../agent/models/providers.ts';
 import { ErrandError, explain } from '../../base/errors.ts';
 import { forTerminal } from '../../base/text.ts';
 import type { Config } from '../../config/config.ts';
+import { answered, stoppedByPerson } from '../questions.ts';
 import { type Answers, type SavedModel, setUpModel } from './set-up-model.ts';
 
 const LABELS: Record<string, string> = {
@@ -20,14 +21,7 @@ const LABELS: Record<string, string> = {
   custom: 'Another OpenAI-compatible endpoint',
 };
 
-const stopped = (): ErrandError => new ErrandError('Set-up was stopped, and nothing was saved');
 const needed = (value: string | undefined): string | undefined => (value?.trim() ? undefined : 'This is needed.');
-
-async function answered<T>(question: Promise<T | symbol>): Promise<T> {
-  const answer = await question;
-  if (isCancel(answer)) throw stopped();
-  return answer as T;
-}
 
 async function ask({ env }: Config, earlier: Answers): Promise<Answers> {
   const options = Object.entries(LABELS).map(([value, label]) => {
@@ -35,20 +29,18 @@ async function ask({ env }: Config, earlier: Answers): Promise<Answers> {
     return { value, label, hint: found && `${found.source} is set` };
   });
   const initialValue = earlier.provider ?? options.find(({ hint }) => hint)?.value;
-  const provider = await answered<string>(select({ message: 'Which model provider?', options, initialValue }));
+  const provider = await answered(select<string>, { message: 'Which model provider?', options, initialValue });
   if (provider === 'local') return { provider };
   const known = PROVIDERS.get(provider);
   const before = earlier.provider === provider ? earlier : {};
   const line = async (message: string, initial: string | undefined): Promise<string> =>
-    (await answered<string>(text({ message, initialValue: initial, validate: needed }))).trim();
+    (await answered(text, { message, initialValue: initial, validate: needed })).trim();
   const hosted = Boolean(known?.keys.length);
   const baseUrl = hosted ? undefined : await line('Its address', before.baseUrl ?? known?.baseUrl);
   const model = await line('Which model?', before.model ?? known?.model);
   const found = providerKey(env, provider);
   const message = found ? `Its key (Enter keeps ${found.source})` : hosted ? 'Its key' : 'Its key (Enter for none)';
-  const apiKey = await answered<string | undefined>(
-    password({ message, validate: hosted && !found ? needed : undefined }),
-  );
+  const apiKey = await answered(password, { message, validate: hosted && !found ? needed : undefined });
   return { provider, baseUrl, model, apiKey: apiKey?.trim() || undefined };
 }
 
@@ -62,7 +54,7 @@ export async function interview(config: Config): Promise<SavedModel> {
     } catch (error) {
       if (!(error instanceof ErrandError)) throw error;
       log.error(forTerminal(explain(error)));
-      if (!(await answered<boolean>(confirm({ message: 'Try again?' })))) throw stopped();
+      if (!(await answered(confirm, { message: 'Try again?' }))) throw stoppedByPerson();
     }
   }
 }

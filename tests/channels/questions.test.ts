@@ -1,0 +1,18 @@
+import { spawnSync } from 'node:child_process';
+import { expect, test } from 'vitest';
+
+const ASK = `import { text } from '@clack/prompts';
+import { answered } from './src/cli/questions.ts';
+console.log(await answered(text, { message: 'Name?', output: process.stderr }).catch((error) => error.message));`;
+
+test.each([
+  ['an answer', 'bob\r', 'bob'],
+  ['Ctrl-C', '\u0003', 'Stopped, and nothing was changed'],
+  ['the end of input', '', 'Stopped, and nothing was changed'],
+])('a question ends with %s', (_, input, printed) => {
+  const { status, stdout } = spawnSync(process.execPath, ['--input-type=module', '-e', ASK], {
+    input,
+    timeout: 60_000,
+  });
+  expect([status, String(stdout).trim()]).toEqual([0, printed]);
+});
