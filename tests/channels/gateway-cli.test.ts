@@ -1,7 +1,9 @@
-import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { keepLogShort } from '../../src/cli/gateway/log-file.ts';
+import { resolveHome } from '../../src/config/home.ts';
 import { runningGateway } from '../../src/gateway/presence.ts';
 import { errandHome } from '../support/cli.ts';
 import { scriptedModel } from '../support/model.ts';
@@ -54,6 +56,30 @@ test('start and restart run it in the background, and a failed start says why', 
   expect(second.json.pid).not.toBe(first.json.pid);
 });
 
+test('an overgrown log is set aside, and the gateway writes on at the start of the new one', async () => {
+  const old = 'x'.repeat(10_000_001);
+  const home = errandHome({ 'logs/gateway.log': old, 'logs/gateway.log.1': 'older' });
+  endWithTest(home);
+  await home.run(['gateway', 'start']);
+  await home.run(['gateway', 'stop']);
+  expect(read(home, 'logs/gateway.log.1').startsWith(old)).toBe(true);
+  expect(read(home, 'logs/gateway.log').slice(0, 1000)).toMatch(/^dashboard.*is ready/s);
+});
+
+test('a log that outgrows its limit while the gateway runs is set aside within a minute', () => {
+  const home = errandHome({ 'logs/gateway.log': 'x'.repeat(10_000_000) });
+  const sizeOf = (name: string) => statSync(join(home.path, 'logs', name), { throwIfNoEntry: false })?.size;
+  const sizes = () => [sizeOf('gateway.log'), sizeOf('gateway.log.1')];
+  const intervals = vi.spyOn(globalThis, 'setInterval');
+  onTestFinished(() => intervals.mockRestore());
+  using _rotation = keepLogShort(resolveHome({ home: home.path }), console);
+  expect(sizes()).toEqual([10_000_000, undefined]);
+  appendFileSync(join(home.path, 'logs/gateway.log'), 'x');
+  const [look, every] = intervals.mock.calls[0] ?? [];
+  look?.();
+  expect([every, ...sizes()]).toEqual([60_000, 0, 10_000_001]);
+});
+
 test('setup mints a token that opens A2A, and keeps the other peers and the comments', async () => {
   const home = errandHome({ 'config.yaml': '# mine\ngateway:\n', '.env': 'A2A_PEER_TOKENS=old:0123456789abcdef\n' });
   const { json } = await home.json(['gateway', 'setup', '--peer', 'editor', '--port', '0']);
@@ -62,6 +88,10 @@ test('setup mints a token that opens A2A, and keeps the other peers and the comm
   expect(await home.run(['gateway', 'setup', '--peer', 'editor'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('--rotate'),
+  });
+  expect(await home.run(['gateway', 'setup', '--rotate'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--peer NAME'),
   });
   const { urls } = await home.gateway();
   const statusWith = async (token) => {

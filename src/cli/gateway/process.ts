@@ -8,7 +8,8 @@ import { codeOf, ErrandError } from '../../base/errors.ts';
 import { sleep } from '../../base/timers.ts';
 import { type Home, homeFolder } from '../../config/home.ts';
 import { type Presence, runningGateways } from '../../gateway/presence.ts';
-import { gatewayArguments, installedService, logFileOf } from './service.ts';
+import { logFileOf } from './log-file.ts';
+import { gatewayArguments, installedService } from './service.ts';
 
 const PATIENCE_MS = MINUTE;
 

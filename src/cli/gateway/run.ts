@@ -4,6 +4,7 @@ import type { Services } from '../../gateway/feature.ts';
 import { type Gateway, startGateway } from '../../gateway/gateway.ts';
 import { EXIT, globals, onStopSignal } from '../context.ts';
 import { remark, report, table } from '../output.ts';
+import { keepLogShort } from './log-file.ts';
 
 /** One Ctrl-C can arrive twice, from the terminal and through a launcher such as npm. */
 const ONE_PRESS_MS = SECOND;
@@ -46,6 +47,7 @@ export async function runInForeground(): Promise<void> {
   const gateway = await startGateway({ profile: globals.profile });
   try {
     const { listeners, services } = gateway;
+    using _rotation = keepLogShort(services.config.home, services.log);
     globals.mask = (text) => services.redactor.secrets(text);
     const next = services.redactor.secretsIn(await nextSteps(gateway));
     report({ pid: process.pid, listeners, next }, () =>

@@ -8,6 +8,7 @@ import { sha256 } from '../../base/ids.ts';
 import { LAUNCHER } from '../../base/package.ts';
 import { oneLine } from '../../base/text.ts';
 import { DEFAULT_PROFILE, type Home } from '../../config/home.ts';
+import { logFileOf } from './log-file.ts';
 
 /** A gateway as one service manager runs it. Both start it again after a crash, and leave it alone after a clean stop. */
 export interface Service {
@@ -21,8 +22,6 @@ export interface Service {
   /** Stops the manager from starting it, before its file is removed. */
   disable(): Promise<void>;
 }
-
-export const logFileOf = (home: Home): string => join(home.path, 'logs', 'gateway.log');
 
 /** The profile is always named, so that `profile use` cannot change what a service runs. */
 export const gatewayArguments = (home: Home): string[] => [LAUNCHER, '-p', home.profile, 'gateway', 'run'];

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type * as z from 'zod';
+import { isLoopback } from '../../a2a/server/access.ts';
 import { InputError } from '../../base/errors.ts';
 import { isRecord, valueAt } from '../../base/text.ts';
 import type { Config } from '../../config/config.ts';
@@ -64,12 +65,14 @@ export function setUpA2a(config: Config, { peer, rotate, host, publicUrl, ...ans
   const others = entries.filter((entry) => entry.split(':')[0]?.trim() !== peer);
   if (peer !== undefined && !PEER_NAME.test(peer))
     throw new InputError(`"${peer}" cannot name a peer`, { fix: 'Use letters, digits, dots and hyphens.' });
+  if (rotate && peer === undefined)
+    throw new InputError('--rotate needs the peer whose token it replaces', { fix: 'Add --peer NAME.' });
   if (others.length < entries.length && !rotate)
     throw new InputError(`The peer ${peer} has a token already`, { fix: 'Add --rotate to replace it.' });
   if (publicUrl !== undefined && !/^https?:$/.test(URL.parse(publicUrl)?.protocol ?? ''))
     throw new InputError('--public-url must be an http or https URL');
   const guarded = peer !== undefined || entries.length > 0 || Boolean(config.env.A2A_BEARER_TOKEN);
-  if (host !== undefined && !guarded && !['127.0.0.1', '::1', 'localhost'].includes(host))
+  if (host !== undefined && !guarded && !isLoopback(host))
     throw new InputError(`Listening on ${host} needs a token`, { fix: 'Add --peer NAME.' });
 
   const token = peer && randomBytes(32).toString('base64url');
@@ -114,7 +117,7 @@ export async function setUpTelegram(config: Config, answers: SetupAnswers): Prom
   });
   const who =
     allowed.length > 0
-      ? `It answers these users: ${allowed.join(', ')}. Send it /sethome in the chat that should get reports.`
+      ? `It answers these users: ${allowed.join(', ')}.${chat ? '' : ' Send it /sethome in the chat that should get reports.'}`
       : "It answers nobody yet. Write to it, find your id in the gateway's log, then: errand gateway setup telegram --allow ID";
   return {
     value: { channel: 'telegram', bot: username, allowed_users: allowed },
