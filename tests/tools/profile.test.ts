@@ -72,3 +72,29 @@ test('bad requests are refused with the way forward, and leave nothing behind', 
     });
   expect(existsSync(join(home.path, 'profiles/linked'))).toBe(false);
 });
+
+test('a clone that is left without the A2A tokens does not serve A2A, unless it takes the channels', async () => {
+  const home = errandHome({
+    'config.yaml': {
+      gateway: { platforms: { a2a: { enabled: true, port: 0 } } },
+      platforms: { telegram: { enabled: false } },
+    },
+    '.env': 'A2A_PEER_TOKENS=bob:0123456789abcdef\nA2A_AGENT_DESCRIPTION="Two\nlines"\nA_KEY=kept\n',
+  });
+  const cloned = async (name: string, flag: string) => {
+    await home.run(['profile', 'create', name, flag]);
+    const { checks } = (await home.json(['-p', name, 'doctor'])).json;
+    const read = (file: string) => readFileSync(join(home.path, 'profiles', name, file), 'utf8');
+    return [
+      checks.find((check) => check.name === 'a2a')?.detail,
+      read('config.yaml').includes('telegram'),
+      read('.env'),
+    ];
+  };
+  expect(await cloned('plain', '--clone')).toEqual(['inbound is off', false, 'A_KEY=kept\n']);
+  expect(await cloned('whole', '--clone-channels')).toEqual([
+    expect.stringContaining('with tokens'),
+    true,
+    readFileSync(join(home.path, '.env'), 'utf8'),
+  ]);
+});

@@ -5,16 +5,18 @@ import { realPath } from '../../base/paths.ts';
 import { readTextIfPresent } from '../../base/read-text.ts';
 import { writeAtomic } from '../../base/write-atomic.ts';
 import { Config } from '../../config/config.ts';
-import { editConfig } from '../../config/edit.ts';
+import { editConfig, setSecret } from '../../config/edit.ts';
 import type { Home } from '../../config/home.ts';
 import { OffLimits, ordinaryEntries } from '../../config/off-limits.ts';
+import { placesOf } from '../../config/platforms.ts';
 import { databaseUrl } from '../../store/open.ts';
 import { withProfile } from './services.ts';
 
 export const PERSONA = ['config.yaml', 'SOUL.md', 'skills', 'memories'];
 // One token serves one profile, and a peer's token for one agent must not open its copy.
-const CHANNEL_VARIABLE = /^\s*(export\s+)?(TELEGRAM_\w+|A2A_\w+|\w+_BOT_TOKEN)\s*=/;
-const TELEGRAM_BLOCKS = [['gateway', 'platforms'], ['platforms'], ['gateway'], []].map((path) => [...path, 'telegram']);
+const CHANNEL_VARIABLE = /^(TELEGRAM_\w+|A2A_\w+|\w+_BOT_TOKEN)$/;
+// A2A is switched off too: without its tokens, the copy would answer anyone who reaches the port.
+const CHANNEL_KEYS = [...placesOf('telegram'), ...placesOf('a2a').map((place) => `${place}.enabled`)];
 const HISTORY = ['cron', 'kanban', 'sessions'];
 
 export interface CloneOptions {
@@ -40,6 +42,19 @@ export async function copyEntries(source: Home, folder: string, names: readonly 
     if (entries.length > 0) writeAtomic(join(folder, 'memories', name), entries.join(ENTRY_SEPARATOR), 0o600);
 }
 
+/** Returns the variables that it removed. */
+function removeChannels(home: Home): string[] {
+  const { secrets, source } = new Config({}, { home, text: readTextIfPresent(join(home.path, 'config.yaml')) ?? '' });
+  const variables = Object.keys(secrets).filter((name) => CHANNEL_VARIABLE.test(name));
+  for (const name of variables) setSecret(home, name, undefined);
+  const written = CHANNEL_KEYS.map((key) => key.split('.')).filter((path) => source.document.hasIn(path));
+  if (written.length > 0)
+    editConfig(home, (document) => {
+      for (const path of written.toReversed()) document.deleteIn(path);
+    });
+  return variables;
+}
+
 /** Fills a new profile's folder from another. Returns the variables that were left out. */
 export async function cloneInto(folder: string, source: Home, options: CloneOptions): Promise<string[]> {
   const rest = options.all ? ['org.yaml', ...ordinaryEntries(source).map((path) => basename(path))] : [];
@@ -47,16 +62,6 @@ export async function cloneInto(folder: string, source: Home, options: CloneOpti
     (name) => !HISTORY.includes(name) && (options.skills || name !== 'skills'),
   );
   await copyEntries(source, folder, names);
-  const lines = readTextIfPresent(join(source.path, '.env'))?.split('\n') ?? [];
-  const leftOut = options.channels ? [] : lines.filter((line) => CHANNEL_VARIABLE.test(line));
-  writeAtomic(join(folder, '.env'), lines.filter((line) => !leftOut.includes(line)).join('\n'), 0o600);
-  if (
-    !options.channels &&
-    /^\s*telegram:|[{,] *telegram:/m.test(readTextIfPresent(join(folder, 'config.yaml')) ?? '')
-  ) {
-    editConfig({ ...source, path: folder }, (document) => {
-      for (const path of TELEGRAM_BLOCKS) if (document.hasIn(path)) document.deleteIn(path);
-    });
-  }
-  return leftOut.map((line) => CHANNEL_VARIABLE.exec(line)?.[2] as string);
+  writeAtomic(join(folder, '.env'), readTextIfPresent(join(source.path, '.env')) ?? '', 0o600);
+  return options.channels ? [] : removeChannels({ ...source, path: folder });
 }
