@@ -14,6 +14,7 @@ import { settingsSchema } from '../../config/settings.ts';
 import { meantKey, typosIn } from '../../config/typos.ts';
 import { YamlSource } from '../../config/yaml-source.ts';
 import { redactorOf } from '../../net/profile-redactor.ts';
+import { withDefaultsAsWritten } from '../config/defaults.ts';
 import { EXIT, globals } from '../context.ts';
 import { describeFindings } from '../findings.ts';
 import { paint, remark, report } from '../output.ts';
@@ -32,7 +33,7 @@ function get(key: string | undefined, { reveal }: { reveal?: boolean }): void {
       ? written
       : VARIABLE.test(key)
         ? config.env[key]
-        : (valueAt(written, key) ?? valueAt(config.settings, key));
+        : (valueAt(written, key) ?? valueAt(withDefaultsAsWritten(config.settings), key));
   if (value === undefined) {
     const path = pathOf(key as string);
     throw new NotFoundError(`${key} is not set`, {
