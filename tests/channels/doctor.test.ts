@@ -58,3 +58,10 @@ test.each([
     expect.objectContaining({ check, level: 'problem', message: expect.stringContaining('.yaml:') }),
   );
 });
+
+test.each(['ERRAND_LOG_LEVEL', 'ERRAND_DRAIN_TIMEOUT'])('a wrong %s, which stops a gateway, is found', async (name) => {
+  const { json } = await errandHome({ '.env': `${name}=loud` }).json(['doctor']);
+  expect(json.findings).toContainEqual(
+    expect.objectContaining({ check: 'config', level: 'problem', message: expect.stringContaining(name) }),
+  );
+});

@@ -1,10 +1,10 @@
 import { createServer } from 'node:net';
-import * as z from 'zod';
 import { Access, isLoopback } from '../../a2a/server/access.ts';
 import { readSettings } from '../../a2a/server/settings.ts';
 import { type ErrandError, messageOf } from '../../base/errors.ts';
 import type { Config } from '../../config/config.ts';
-import { flag, port, splitNames, text } from '../../config/fields.ts';
+import { port, splitNames, text } from '../../config/fields.ts';
+import { a2aBlock } from '../../config/platforms.ts';
 import type { Services } from '../../gateway/feature.ts';
 import { runningGateway } from '../../gateway/presence.ts';
 import type { Finding } from '../../jobs/health.ts';
@@ -15,7 +15,7 @@ const SHORTEST_TOKEN = 16;
 const MINT = 'Mint one: errand gateway setup a2a --peer NAME';
 
 function a2aIsOn(config: Config): boolean {
-  const { enabled } = config.platform('a2a', z.looseObject({ enabled: flag.optional() }));
+  const { enabled } = config.platform('a2a', a2aBlock);
   return enabled === true || config.variable('A2A_PORT', port) !== undefined;
 }
 

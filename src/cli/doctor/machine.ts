@@ -3,7 +3,10 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Config } from '../../config/config.ts';
+import { duration } from '../../config/fields.ts';
 import { typosIn } from '../../config/typos.ts';
+import { gatewayLogger } from '../../gateway/logging.ts';
+import { Redactor } from '../../net/redact.ts';
 import { sandboxStatus } from '../../shell/sandbox.ts';
 import { advice, type Checked, problem } from './check.ts';
 
@@ -28,8 +31,11 @@ export async function checkGit(): Promise<Checked> {
   };
 }
 
-export function checkConfig(config: Config): Checked {
+export async function checkConfig(config: Config): Promise<Checked> {
   config.checkPlatforms();
+  // Only a gateway reads these two, and it does not start when one is wrong.
+  config.variable('ERRAND_DRAIN_TIMEOUT', duration);
+  await gatewayLogger(config, new Redactor());
   const findings = typosIn(config).map(({ message, fix = '' }) => problem(message, fix));
   const secrets = join(config.home.path, '.env');
   const mode = statSync(secrets, { throwIfNoEntry: false })?.mode ?? 0;
