@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { ENTRY_SEPARATOR } from '../agent/memory.ts';
 import { readTextIfPresent } from '../base/read-text.ts';
 import { plural } from '../base/text.ts';
 import { writeAtomic } from '../base/write-atomic.ts';
 import type { Move } from './report.ts';
 
-const MEMORY_SEPARATOR = '\n§\n';
 const CACHES = new Set(['.git', '.hub', '__pycache__']);
 const MEMORIES = ['MEMORY.md', 'USER.md'];
 const FOLDERS = ['skills', 'scripts'];
@@ -49,13 +49,13 @@ function copyIfAbsent({ from, to, dryRun, report }: Move, relative: string): boo
 function mergeMemory({ from, to, dryRun, report }: Move, relative: string): void {
   const entriesOf = (folder: string): string[] =>
     (readTextIfPresent(join(folder, relative)) ?? '')
-      .split(MEMORY_SEPARATOR)
+      .split(ENTRY_SEPARATOR)
       .map((entry) => entry.trim())
       .filter(Boolean);
   const ours = new Set(entriesOf(to.path));
   const added = [...new Set(entriesOf(from)).difference(ours)];
   if (added.length === 0) return;
-  if (!dryRun) writeAtomic(join(to.path, relative), [...ours, ...added].join(MEMORY_SEPARATOR), 0o600);
+  if (!dryRun) writeAtomic(join(to.path, relative), [...ours, ...added].join(ENTRY_SEPARATOR), 0o600);
   report.imported.push(`${relative}: ${added.length} ${added.length === 1 ? 'entry' : 'entries'}`);
 }
 

@@ -13,14 +13,16 @@ export async function serving(site, handler, atOnce = 4, kind = 'test') {
   return node;
 }
 
-/** A handler that reports its run and then works until it is told to stop. */
-function untilAborted() {
+/** A run that one node works on until it is told to stop, and a second node. */
+async function runHeldElsewhere(site) {
   const started = Promise.withResolvers();
-  const handler = async (held) => {
+  await serving(site, async (held) => {
     started.resolve(held);
     throw await aborted(held.signal);
-  };
-  return { started: started.promise, handler };
+  });
+  const other = await site.node();
+  const { id } = await submit(other);
+  return { id, other, held: await started.promise };
 }
 
 const textOf = async ({ journal }, id) =>
@@ -123,24 +125,14 @@ export function dispatcherSuite(newSite) {
     });
 
     test('a cancel on one node stops the work on another', async () => {
-      const site = await newSite();
-      const { started, handler } = untilAborted();
-      await serving(site, handler);
-      const other = await site.node();
-      const { id } = await submit(other);
-      const held = await started;
+      const { id, other, held } = await runHeldElsewhere(await newSite());
       await other.store.write((tx) => other.journal.cancel(tx, id));
       expect(await aborted(held.signal)).toBeInstanceOf(RunCanceled);
       expect((await other.journal.rested(id)).state).toBe('canceled');
     });
 
     test('a holder is told when its run is taken from it', async () => {
-      const site = await newSite();
-      const { started, handler } = untilAborted();
-      await serving(site, handler);
-      const other = await site.node();
-      const { id } = await submit(other);
-      const held = await started;
+      const { id, other, held } = await runHeldElsewhere(await newSite());
       await claim(other, id, await other.dispatcher.holder(), held.run.epoch);
       expect(await aborted(held.signal)).toBeInstanceOf(RunInterrupted);
     });
