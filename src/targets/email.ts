@@ -13,20 +13,22 @@ import { handOver, type SmtpServer } from './smtp.ts';
 
 const schema = z.preprocess(
   (value) => (typeof value === 'string' ? { to: value } : value),
-  z.strictObject({
-    to: list(text).optional(),
-    cc: list(text).default([]),
-    bcc: list(text).default([]),
-    from: text.optional(),
-    reply_to: text.optional(),
-    subject: text.optional(),
-    attach: flag.default(true),
-    host: text.optional(),
-    port: port.optional(),
-    user: text.optional(),
-    password: text.optional(),
-    tls: keyword('implicit', 'starttls', 'none').optional(),
-  }),
+  z
+    .strictObject({
+      to: list(text).optional(),
+      cc: list(text).default([]),
+      bcc: list(text).default([]),
+      from: text.optional(),
+      reply_to: text.optional(),
+      subject: text.optional(),
+      attach: flag.default(true),
+      host: text.optional(),
+      port: port.optional(),
+      user: text.optional(),
+      password: text.optional(),
+      tls: keyword('implicit', 'starttls', 'none').optional(),
+    })
+    .refine(({ to, cc, bcc }) => !to || [to, cc, bcc].flat().length > 0, 'needs an address in to, cc or bcc'),
 );
 type EmailConfig = z.output<typeof schema>;
 type Mailbox = { name: string; address: string };
@@ -87,7 +89,8 @@ function settingsOf({ config, env, render }: OpenParcel<EmailConfig>): {
 
 function subjectOf({ config, job, values, text: body, render }: Delivery<EmailConfig>): string {
   if (config.subject !== undefined) return oneLine(render(config.subject), 250);
-  const topic = body === values.reply ? (values['item.title'] ?? values.date) : undefined;
+  // An alert belongs to no period.
+  const topic = job?.period && body === values.reply ? (values['item.title'] ?? values.date) : undefined;
   return oneLine(job && topic ? `${job.job}: ${topic}` : (body.trim().split('\n')[0] as string), 120);
 }
 
@@ -98,7 +101,8 @@ export const emailTarget: Target<EmailConfig> = {
 
   async preflight(parcel) {
     const { from, to } = settingsOf(parcel);
-    const entries = [from, ...to, ...parcel.config.cc, ...parcel.config.bcc];
+    const { cc, bcc, reply_to = [] } = parcel.config;
+    const entries = [from, to, cc, bcc, reply_to].flat();
     mailboxes(
       parcel,
       entries.filter((entry) => templateNames(entry).length === 0),

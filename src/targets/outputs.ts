@@ -1,6 +1,7 @@
 import { posix, resolve } from 'node:path';
 import { ErrandError } from '../base/errors.ts';
 import { expandHome } from '../base/paths.ts';
+import { variableNames } from '../base/template.ts';
 import type { Config } from '../config/config.ts';
 import type { OpenParcel, OutputFile } from '../runs/target.ts';
 
@@ -23,7 +24,7 @@ export function readOutput(parcel: OpenParcel, template: string): Promise<Buffer
 
 /** Throws for the first variable in the block that is not set. */
 export function requireVariables({ config, render }: OpenParcel): void {
-  for (const [variable] of JSON.stringify(config).matchAll(/\$\{(?:env:)?[A-Za-z_]\w*\}/g)) render(variable);
+  for (const name of variableNames(JSON.stringify(config))) render(`\${${name}}`);
 }
 
 /** A path on this machine. `~` counts only where the job's author wrote it, never in a value. */

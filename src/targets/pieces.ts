@@ -1,7 +1,6 @@
-import type { Delivery } from '../runs/target.ts';
-import { SendError } from '../runs/target.ts';
+import { type Delivery, SendError } from '../runs/target.ts';
 
-const MOST_PIECES = 100;
+export const MOST_PIECES = 100;
 
 /** What a chat service said about one message. A webhook may name neither. */
 export interface Posted {

@@ -9,8 +9,8 @@ import { type BotAddress, callBot, TelegramError } from '../net/telegram/api.ts'
 import { describePlace, homeChannel, type Place, requireBot } from '../net/telegram/bot.ts';
 import { fromMarkdown, type Styled, splitMessage } from '../net/telegram/format.ts';
 import { type Delivery, type OpenParcel, SendError, type SendFailure, type Target } from '../runs/target.ts';
+import { MOST_PIECES } from './pieces.ts';
 
-const MOST_PIECES = 100;
 /** A forum's first topic. The Bot API wants its id left out, and leaves it out of its answers. */
 const GENERAL_TOPIC = '1';
 

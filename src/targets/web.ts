@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from 'node:querystring';
 import * as z from 'zod';
 import { ErrandError } from '../base/errors.ts';
 import { parseJson } from '../base/parse-json.ts';
@@ -36,7 +37,8 @@ export function addressOf(parcel: OpenParcel, template: string, written: Record<
   const url = URL.parse(parcel.render(template.trim(), 'url'));
   if (!url || !/^https?:$/.test(url.protocol))
     throw new ErrandError(`${shown} is not an http or https address`, { fix: 'Mend the url in the job file.' });
-  const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64');
+  // A password may hold a bare %, at which decodeURIComponent throws.
+  const login = Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString('base64');
   const headers: Record<string, string> = url.username ? { authorization: `Basic ${login}` } : {};
   for (const [name, value] of Object.entries(written)) {
     headers[name.toLowerCase()] = parcel.render(value, 'header');

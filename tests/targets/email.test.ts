@@ -98,3 +98,17 @@ test('a server that is down is tried again', async () => {
   const config = { host: '127.0.0.1', port: await freePort(), from: 'a@example.com', to: 'b@example.com' };
   await expect(emailTarget.send(parcelFor(emailTarget, config))).rejects.toMatchObject({ failure: 'transient' });
 });
+
+test('a report is headed by its job and date, and an alert by its first line', async () => {
+  const { mails, env } = await mailServer();
+  const verify = [{ file: { path: 'never', within: 0 } }];
+  await (await jobOn({ deliver: ['email'], verify, alert: ['email'], failure_message: 'No report' }, { env })).run();
+  expect(mails.map(({ subject }) => subject)).toEqual([expect.stringMatching(/^job: \d{4}-\d\d-\d\d$/), 'No report']);
+});
+
+test('a message for nobody is refused, and so is a bad reply_to before the worker runs', async () => {
+  const { env } = await mailServer();
+  await expect(jobOn({ deliver: [{ email: { to: [] } }] }, { env })).rejects.toThrow('needs an address');
+  const { stages } = await (await jobOn({ deliver: [{ email: { reply_to: 'nobody' } }] }, { env })).run();
+  expect(stages.ran).toMatchObject({ state: 'failed', detail: expect.stringContaining('not an e-mail address') });
+});

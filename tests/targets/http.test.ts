@@ -178,3 +178,9 @@ describe('the probe', () => {
     expect(seen).toMatchObject({ holds: true, detail: expect.stringContaining('behind a cache') });
   });
 });
+
+test('a password in the address may hold a percent sign', async () => {
+  const site = await serve(() => ({ json: {} }));
+  await send({ url: site.url.replace('//', '//me:100%sure%21@') });
+  expect(site.requests[0].headers.authorization).toBe(`Basic ${btoa('me:100%sure!')}`);
+});
