@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { codeOf, ErrandError, messageOf } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
@@ -120,11 +121,31 @@ export function spawnWatched(
   return child;
 }
 
+const START_FIXES: Record<string, string> = {
+  ENOENT: 'Check that the folder exists.',
+  E2BIG: 'The command or its variables are too long: pass long text in a file.',
+  EMFILE: 'Raise the limit on open files (ulimit -n), or run less at once.',
+};
+
+/** Node throws for some failures to start. For others it emits an error later, from a child that has no streams. */
+async function started(argv: readonly string[], options: ProcessOptions): Promise<ChildProcess> {
+  try {
+    const child = spawnWatched(argv, options);
+    await once(child, 'spawn');
+    return child;
+  } catch (cause) {
+    throw new ErrandError(`Cannot start ${argv[0]} in ${options.cwd ?? process.cwd()}: ${messageOf(cause)}`, {
+      cause,
+      fix: START_FIXES[codeOf(cause) ?? ''],
+    });
+  }
+}
+
 /** Runs a program to its end. Rejects when it cannot start or `signal` aborts, and only after its group is gone. */
 export async function runProcess(argv: readonly string[], options: ProcessOptions): Promise<ProcessResult> {
   const { signal, timeoutMs, maxOutputBytes = DEFAULT_MAX_OUTPUT } = options;
   signal?.throwIfAborted();
-  const child = spawnWatched(argv, options);
+  const child = await started(argv, options);
   const streams = [child.stdout, child.stderr] as [Readable, Readable];
   const stdout = new BoundedOutput(streams[0], maxOutputBytes);
   const stderr = new BoundedOutput(streams[1], maxOutputBytes);
@@ -143,21 +164,14 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
     stop();
   };
   if (timeoutMs !== undefined) timers.push(after(timeoutMs, expire));
+  if (signal?.aborted) stop();
   signal?.addEventListener('abort', stop);
   // A process that left the group could hold the pipes open for ever.
   child.once('exit', () => timers.push(after(POLITE_STOP_MS, () => streams.map((stream) => stream.destroy()))));
   try {
-    const code = await new Promise<number | null>((resolve, reject) =>
-      child.once('error', reject).once('close', resolve),
-    );
+    const code = await new Promise<number | null>((resolve) => child.once('close', resolve));
     signal?.throwIfAborted();
     return { code, stdout: stdout.bytes(), stderr: stderr.bytes(), timedOut, truncated: stdout.truncated };
-  } catch (cause) {
-    signal?.throwIfAborted();
-    throw new ErrandError(`Cannot start ${argv[0]} in ${options.cwd ?? process.cwd()}: ${messageOf(cause)}`, {
-      cause,
-      fix: 'Check that the folder exists.',
-    });
   } finally {
     for (const cancel of timers) cancel();
     signal?.removeEventListener('abort', stop);
