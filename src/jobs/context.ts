@@ -44,4 +44,3 @@ export async function parcelOf(parts: JobParts, job: Job, run: PlannedRun, confi
   };
   return { config, text: reply ?? '', files: output?.files ?? [], values, job: context };
 }
-export { repoOf };

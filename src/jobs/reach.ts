@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { expandHome } from '../base/paths.ts';
 import { checkJobGrants } from '../config/grants.ts';
+import type { YamlSource } from '../config/yaml-source.ts';
 import type { JobContext } from '../runs/target.ts';
-import type { JobDefinition } from './definition.ts';
+import { type JobDefinition, jobSchema } from './definition.ts';
 import { folderOf, type Job } from './job.ts';
 import type { JobParts } from './parts.ts';
 
@@ -21,6 +22,15 @@ export function repoOf({ definition: { repo }, folder }: PlacedJob): JobContext[
 export function ownFolderOf(job: PlacedJob): string | undefined {
   const { repo, workdir, outputs, command } = job.definition;
   return !repo && (workdir || command || outputs.length > 0) ? folderOf(job) : undefined;
+}
+
+/** Whether a worker, check or probe would run in the job file's folder because the job names no other. */
+export function worksBesideItsFile(source: YamlSource): boolean {
+  source.conform(jobSchema);
+  const job = jobSchema.safeParse(source.value).data;
+  if (!job || job.repo || job.workdir) return false;
+  const isCommand = (entry: string | object): boolean => typeof entry === 'string' || 'command' in entry;
+  return job.command !== undefined || job.outputs.length > 0 || [...job.check, ...job.verify].some(isCommand);
 }
 
 /** Throws when the job asks for more than its profile grants. */

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { errandHome } from '../support/cli.ts';
 import { serve } from '../support/http.ts';
@@ -66,5 +67,23 @@ test('a taken port gives one message with the fix', async () => {
   expect(await errandHome().run(['gateway'], { env: { A2A_PORT: String(port) } })).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/^errand: Port \d+ .* in use\n.*A2A_PORT.*\n$/),
+  });
+});
+
+test("a named profile's job whose file lies in the root home works in that profile's workspace", async () => {
+  const home = errandHome({
+    'profiles/editor/config.yaml': '',
+    'job.yaml': { name: 'file', command: 'pwd', check: ['true'] },
+    'asks.yaml': { name: 'asks', command: 'pwd', workdir: '.' },
+  });
+  const cron = (...args) => home.run(['-p', 'editor', 'cron', ...args]);
+  const workspace = join(home.path, 'profiles/editor/workspace');
+  expect(await cron('apply', 'job.yaml')).toMatchObject({ code: 0, stderr: expect.stringContaining(workspace) });
+  await cron('create', '1h', '--command', 'pwd', '--name', 'flags');
+  for (const job of ['file', 'flags'])
+    expect(await cron('run', job)).toMatchObject({ code: 0, stdout: expect.stringContaining(`${workspace}\n`) });
+  expect(await cron('apply', 'asks.yaml')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('another profile'),
   });
 });

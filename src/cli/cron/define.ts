@@ -3,98 +3,23 @@ import type { Command } from 'commander';
 import { stringify } from 'yaml';
 import { relativeTime } from '../../base/duration.ts';
 import { InputError } from '../../base/errors.ts';
-import { expandHome } from '../../base/paths.ts';
+import { realPath } from '../../base/paths.ts';
 import { readText } from '../../base/read-text.ts';
+import type { Config } from '../../config/config.ts';
+import { homeFolder } from '../../config/home.ts';
+import { sealedReason } from '../../config/off-limits.ts';
 import { sourcesIn } from '../../config/yaml-source.ts';
 import type { Services } from '../../gateway/feature.ts';
 import { runningGateway } from '../../gateway/presence.ts';
-import { applyJobs } from '../../jobs/catalog.ts';
-import type { JobSource } from '../../jobs/definition.ts';
+import { applyJobs, type JobDraft } from '../../jobs/catalog.ts';
 import { type Job, listJobs } from '../../jobs/job.ts';
-import { changesFrom, createJob } from '../../jobs/quick-job.ts';
+import { createJob } from '../../jobs/quick-job.ts';
+import { worksBesideItsFile } from '../../jobs/reach.ts';
 import { parseInstant } from '../../jobs/schedule/parse.ts';
 import { clockText } from '../../jobs/schedule/zone.ts';
 import { collect, withServices } from '../context.ts';
 import { remark, report } from '../output.ts';
-
-type Flags = Partial<
-  Record<
-    | 'name'
-    | 'schedule'
-    | 'prompt'
-    | 'command'
-    | 'deliver'
-    | 'failureDeliver'
-    | 'repeat'
-    | 'script'
-    | 'interpreter'
-    | 'monitorScript'
-    | 'monitorUrl'
-    | 'workdir'
-    | 'model'
-    | 'provider'
-    | 'reasoningEffort'
-    | 'timezone'
-    | 'missed'
-    | 'owner'
-    | 'timeLimit'
-    | 'onUnknown'
-    | 'pausedReason',
-    string
-  >
-> &
-  Partial<Record<'skill' | 'addSkill' | 'removeSkill' | 'contextFrom', string[]>> &
-  Partial<Record<'agent' | 'continuity' | 'pin' | 'unpin' | 'paused' | 'clearSkills', boolean>>;
-
-function jobFlags(command: Command): Command {
-  return command
-    .option('--name <name>', "the job's name")
-    .option('--command <command>', 'run this command in place of the agent')
-    .option('--deliver <targets>', 'local, origin, telegram:CHAT:THREAD and so on, with commas between')
-    .option('--failure-deliver <targets>', 'where alerts go; local mutes them')
-    .option('--repeat <times>', 'stop after this many slots')
-    .option('--skill <name>', 'attach a skill; may be repeated', collect)
-    .option('--script <file>', "a script in the home's scripts/, whose output goes into the prompt")
-    .option('--agent', "send the script's output to the agent")
-    .option('--no-agent', "deliver the script's output as it is")
-    .option('--interpreter <path>', 'the Python that runs the script')
-    .option('--monitor-script <file>', "run only when this script's output changes")
-    .option('--monitor-url <url>', 'run only when this page changes')
-    .option('--context-from <job>', "add that job's latest reply to the prompt; may be repeated", collect)
-    .option('--continuity', "add this job's previous reply to the prompt")
-    .option('--no-continuity', 'leave the previous reply out')
-    .option('--workdir <folder>', 'the folder that the job works in')
-    .option('--model <id>', "in place of the profile's model")
-    .option('--provider <name>', "in place of the profile's provider")
-    .option('--pin', "keep today's model when the profile's changes")
-    .option('--reasoning-effort <level>', 'none, minimal, low, medium, high, xhigh or max')
-    .option('--timezone <zone>', 'such as Europe/Istanbul')
-    .option('--missed <policy>', 'latest, all or skip')
-    .option('--time-limit <duration>', 'stop the worker after this long; 30m if not set')
-    .option('--on-unknown <policy>', 'ask or resend, when a send may have arrived')
-    .option('--owner <member>', 'who gets its alerts');
-}
-
-function fieldsFrom({ config }: Services, flags: Flags, limits?: unknown): JobSource {
-  const pinned = flags.pin ? config.settings.model : flags.unpin ? { default: '', provider: '' } : {};
-  const { name, schedule, prompt, command, deliver, repeat, script, interpreter, timezone, missed, owner, continuity } =
-    flags;
-  return {
-    ...{ name, schedule, timezone, missed, owner, repeat, prompt, command, script, interpreter, continuity, deliver },
-    alert: flags.failureDeliver === 'local' ? '' : flags.failureDeliver,
-    skills: flags.skill,
-    no_agent: flags.agent === undefined ? undefined : !flags.agent,
-    monitor_script: flags.monitorScript,
-    monitor_url: flags.monitorUrl,
-    context_from: flags.contextFrom,
-    workdir: flags.workdir && resolve(expandHome(flags.workdir)),
-    model: flags.model ?? pinned.default,
-    provider: flags.provider ?? pinned.provider,
-    reasoning_effort: flags.reasoningEffort,
-    on_unknown: flags.onUnknown,
-    limits: flags.timeLimit === undefined ? undefined : { ...(limits as object), time: flags.timeLimit || null },
-  };
-}
+import { editsFrom, fieldsFrom, type JobFlags, withJobFlags } from './job-flags.ts';
 
 function describeJob(services: Services, job: Job, what: string): string {
   const { timezone, state } = services.jobs.summary(job);
@@ -118,6 +43,23 @@ function reportJobs(services: Services, changes: Array<{ job: Job; change: strin
   }
 }
 
+/** Nothing may run in another profile's home, so a job that only happens to be defined there gets the workspace. */
+function usableFolder({ home }: Config, folder: string): string {
+  const reason = sealedReason(home, realPath(folder));
+  if (!reason) return folder;
+  const workspace = homeFolder(home, 'workspace');
+  remark(`A job cannot work in ${folder}: ${reason}. Its commands and relative paths start in ${workspace}.`);
+  return workspace;
+}
+
+function draftsIn(config: Config, file: string): JobDraft[] {
+  const folder = dirname(resolve(file));
+  return sourcesIn(readText(file), file).map((source) => ({
+    source,
+    folder: worksBesideItsFile(source) ? usableFolder(config, folder) : folder,
+  }));
+}
+
 /** Reads `--at` and `--from`. */
 export function instantFrom(text: string, zone: string): number {
   const instant = parseInstant(text, zone);
@@ -133,56 +75,34 @@ export function defineJobVerbs(cron: Command): void {
     .description('check job files and store each as a new version of its job')
     .action((files: string[]) =>
       withServices(async (services) => {
-        const drafts = files.flatMap((file) =>
-          sourcesIn(readText(file), file).map((source) => ({ source, folder: dirname(resolve(file)) })),
-        );
+        const drafts = files.flatMap((file) => draftsIn(services.config, file));
         reportJobs(services, await applyJobs(services.jobs.parts, drafts), true);
       }),
     );
 
-  jobFlags(cron.command('create <schedule> [prompt]').alias('add').description('create a job from flags'))
+  withJobFlags(cron.command('create <schedule> [prompt]').alias('add').description('create a job from flags'))
     .option('--paused', 'create it paused')
     .option('--paused-reason <text>', 'why it is paused')
-    .action((schedule: string, prompt: string | undefined, flags: Flags) =>
+    .action((schedule: string, prompt: string | undefined, flags: JobFlags) =>
       withServices(async (services) => {
-        const options = {
-          paused: flags.paused,
-          pausedReason: flags.pausedReason,
-          folder: flags.command ? process.cwd() : undefined,
-        };
-        reportJobs(services, [
-          {
-            job: await createJob(services.jobs, fieldsFrom(services, { ...flags, schedule, prompt }), options),
-            change: 'created',
-          },
-        ]);
+        const { config, jobs } = services;
+        const fields = fieldsFrom(config, { ...flags, schedule, prompt });
+        const folder = flags.command ? usableFolder(config, process.cwd()) : undefined;
+        const job = await createJob(jobs, fields, { paused: flags.paused, pausedReason: flags.pausedReason, folder });
+        reportJobs(services, [{ job, change: 'created' }]);
       }),
     );
 
-  jobFlags(cron.command('edit <job>').description('change a job; an empty value clears a field'))
+  withJobFlags(cron.command('edit <job>').description('change a job; an empty value clears a field'))
     .option('--schedule <schedule>', 'when it runs')
     .option('--prompt <text>', 'what the agent is asked')
     .option('--add-skill <name>', 'attach one more skill', collect)
     .option('--remove-skill <name>', 'detach a skill', collect)
     .option('--clear-skills', 'detach every skill')
     .option('--unpin', "follow the profile's model again")
-    .action((name: string, flags: Flags) =>
+    .action((name: string, flags: JobFlags) =>
       withServices(async (services) => {
-        const { definition, source } = await services.jobs.get(name);
-        const skills = new Set([
-          ...(flags.skill ?? (flags.clearSkills ? [] : definition.skills)),
-          ...(flags.addSkill ?? []),
-        ]);
-        const skill = [...skills.difference(new Set(flags.removeSkill))];
-        const changes = changesFrom(
-          fieldsFrom(
-            services,
-            { ...flags, skill: String(skill) === String(definition.skills) ? undefined : skill },
-            source.limits,
-          ),
-        );
-        if (Object.keys(flags).length === 0)
-          throw new InputError('Nothing to change', { fix: 'See the flags with: errand cron edit --help' });
+        const changes = editsFrom(services.config, flags, await services.jobs.get(name));
         reportJobs(services, [await services.jobs.edit(name, changes)]);
       }),
     );
