@@ -1,8 +1,8 @@
 import type { Models } from '../agent/models/models.ts';
+import { exactly } from '../agent/toolset-list.ts';
 import type { Origin } from '../jobs/blocks.ts';
 import type { Jobs } from '../jobs/jobs.ts';
 import type { JobParts } from '../jobs/parts.ts';
-import { exactly } from '../kanban/toolset-list.ts';
 import type { Turn } from '../runs/executor.ts';
 
 /** A chat can manage jobs, so it needs what they need. */

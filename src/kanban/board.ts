@@ -22,7 +22,7 @@ import { applyVerdict, BOARD_LOCK, place } from './flow.ts';
 
 const MOST_OPEN_CARDS = 1000;
 const LONGEST_TEXT = 100_000;
-export const HIGHEST_PRIORITY = 1000;
+const HIGHEST_PRIORITY = 1000;
 const OPEN: CardStatus[] = ['triage', 'todo', 'ready', 'running', 'blocked', 'review'];
 
 export interface BoardParts {

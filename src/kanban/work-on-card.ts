@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, rmdirSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { exactly } from '../agent/toolset-list.ts';
 import type { Toolsets } from '../agent/toolsets.ts';
 import { formatDuration, MINUTE } from '../base/duration.ts';
 import { ErrandError } from '../base/errors.ts';
@@ -12,7 +13,6 @@ import { runChecks } from '../jobs/stages/run-checks.ts';
 import type { HeldRun } from '../runs/held-run.ts';
 import type { RunHandler } from '../runs/runner.ts';
 import type { CardResult, Verdict } from './card.ts';
-import { exactly } from './toolset-list.ts';
 import type { CardWork } from './try-card.ts';
 
 export const CARD_PLATFORM = 'kanban';

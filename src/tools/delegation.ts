@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { defineTool, type Tool } from '../agent/tool.ts';
+import { exactly } from '../agent/toolset-list.ts';
 import type { Toolsets } from '../agent/toolsets.ts';
 import { usageOf } from '../agent/usage.ts';
 import { formatDuration } from '../base/duration.ts';
@@ -8,14 +9,13 @@ import { newId } from '../base/ids.ts';
 import { clip } from '../base/text.ts';
 import { withDeadline } from '../base/timers.ts';
 import type { Config } from '../config/config.ts';
-import { oneAtATime } from '../kanban/one-at-a-time.ts';
-import { SUBTASK_RUN, SUBTASK_SESSION } from '../kanban/subtasks.ts';
-import { exactly } from '../kanban/toolset-list.ts';
 import type { Executor, Reply, Turn } from '../runs/executor.ts';
 import type { HeldRun } from '../runs/held-run.ts';
 import type { Journal } from '../runs/journal.ts';
 import { isActive, type Run, RunInterrupted, type Settlement } from '../runs/run.ts';
 import type { RunHandler, Runner } from '../runs/runner.ts';
+import { oneAtATime } from './delegation/one-at-a-time.ts';
+import { SUBTASK_RUN, SUBTASK_SESSION } from './delegation/subtasks.ts';
 
 const WITHHELD = ['clarify', 'memory', 'cronjob', 'kanban', 'notepad'];
 const LONGEST_SUMMARY = 20_000;

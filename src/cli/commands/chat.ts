@@ -8,7 +8,7 @@ import { commandsWith, skillsOf } from '../../channels/commands/interpret.ts';
 import type { Conversation } from '../../channels/conversation.ts';
 import { splitNames } from '../../config/fields.ts';
 import type { Services } from '../../gateway/feature.ts';
-import { SUBTASK_SESSION } from '../../kanban/subtasks.ts';
+import { SUBTASK_SESSION } from '../../tools/delegation/subtasks.ts';
 import { Keyboard } from '../chat/keyboard.ts';
 import { TerminalSession } from '../chat/terminal-session.ts';
 import { TurnView } from '../chat/turn-view.ts';

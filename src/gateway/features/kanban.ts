@@ -1,7 +1,7 @@
 import { lazy } from '../../base/lazy.ts';
 import { CARD_RUN, CARD_WORK_RUN } from '../../kanban/card.ts';
 import { followRun } from '../../kanban/flow.ts';
-import { chargeParent, closeOrphans, SUBTASK_RUN } from '../../kanban/subtasks.ts';
+import { chargeParent, closeOrphans, SUBTASK_RUN } from '../../tools/delegation/subtasks.ts';
 import type { Feature } from '../feature.ts';
 
 /** Several agents on one machine: delegated subtasks and the board. */

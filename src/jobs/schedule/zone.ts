@@ -4,7 +4,7 @@ import { DAY } from '../../base/duration.ts';
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
-export function offsetAt(instant: number, zone: string): number {
+function offsetAt(instant: number, zone: string): number {
   if (zone === 'UTC') return 0;
   const format = formats.get(zone) ?? new Intl.DateTimeFormat('en', { timeZone: zone, timeZoneName: 'longOffset' });
   formats.set(zone, format);

@@ -1,7 +1,7 @@
-import type { Journal } from '../runs/journal.ts';
-import { isActive, type Run, toRun } from '../runs/run.ts';
-import type { Runner } from '../runs/runner.ts';
-import type { Tx } from '../store/store.ts';
+import type { Journal } from '../../runs/journal.ts';
+import { isActive, type Run, toRun } from '../../runs/run.ts';
+import type { Runner } from '../../runs/runner.ts';
+import type { Tx } from '../../store/store.ts';
 
 export const SUBTASK_RUN = 'subtask';
 /** What the id of every child's session starts with. */

@@ -1,4 +1,4 @@
-import { NO_MCP, NO_NOTEPAD, type Toolset } from '../agent/toolsets.ts';
+import { NO_MCP, NO_NOTEPAD, type Toolset } from './toolsets.ts';
 
 /** A list that names these toolsets and no more. One that names no MCP server would otherwise stand for them all. */
 export function exactly(toolsets: readonly Toolset[], without: readonly string[]): string[] {

@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
 import { usageOf } from '../../src/agent/usage.ts';
 import { grantsFor } from '../../src/config/grants.ts';
-import { oneAtATime } from '../../src/kanban/one-at-a-time.ts';
-import { closeOrphans } from '../../src/kanban/subtasks.ts';
+import { oneAtATime } from '../../src/tools/delegation/one-at-a-time.ts';
+import { closeOrphans } from '../../src/tools/delegation/subtasks.ts';
 import { said, scriptedModel } from '../support/model.ts';
 import { scratch } from '../support/scratch.ts';
 import { testServices } from '../support/services.ts';

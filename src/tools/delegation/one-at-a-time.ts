@@ -1,4 +1,4 @@
-import type { Asker } from '../runs/executor.ts';
+import type { Asker } from '../../runs/executor.ts';
 
 /** Children share their parent's person, whose "yes" must answer the one question that they were shown. */
 export function oneAtATime(asker: Asker): Asker {
