@@ -4,7 +4,7 @@ import { readSettings } from '../../a2a/server/settings.ts';
 import { type ErrandError, messageOf } from '../../base/errors.ts';
 import type { Config } from '../../config/config.ts';
 import { port, splitNames, text } from '../../config/fields.ts';
-import { a2aBlock } from '../../config/platforms.ts';
+import { a2aBlock } from '../../config/sections/a2a-server.ts';
 import type { Services } from '../../gateway/feature.ts';
 import { runningGateway } from '../../gateway/presence.ts';
 import type { Finding } from '../../jobs/health.ts';
