@@ -120,23 +120,23 @@ export async function listExchanges(reader: Reader, filter: ExchangeFilter = {})
   return rows.reverse();
 }
 
-/** Most recently active first. Two peers that use one context id have a conversation each. */
+/**
+ * Most recently active first. Two peers that use one context id have a conversation each. It walks back from the
+ * newest message and stops at the limit, so older history costs nothing.
+ */
 export function listConversations(reader: Reader, filter: ExchangeFilter = {}): Promise<Conversation[]> {
-  const grouped = matching(reader, filter)
-    .select([
-      sql<number>`max(seq)`.as('last_seq'),
-      sql<number>`count(*)`.as('messages'),
-      sql<number>`min(at)`.as('startedAt'),
-    ])
-    .groupBy(['direction', 'peer', 'context_id'])
-    .orderBy('last_seq', 'desc')
-    .limit(filter.limit ?? DEFAULT_LIMIT);
+  const conversation = matching(reader, { session: filter.session }).where(
+    sql<boolean>`context_id = last.context_id and peer = last.peer and direction = last.direction`,
+  );
+  const later = conversation.select('seq').where(sql<boolean>`seq > last.seq`);
   return reader.db
-    .selectFrom(grouped.as('grouped'))
-    .innerJoin('a2a_exchanges as last', 'last.seq', 'grouped.last_seq')
-    .select(['last.direction', 'last.peer', 'last.context_id as contextId', 'grouped.messages', 'grouped.startedAt'])
-    .select(['last.at as updatedAt', 'last.state'])
+    .selectFrom(matching(reader, filter).selectAll().as('last'))
+    .select(['direction', 'peer', 'context_id as contextId', 'at as updatedAt', 'state'])
+    .select(sql<number>`${conversation.select(sql`count(*)`.as('messages'))}`.as('messages'))
+    .select(sql<number>`${conversation.select(sql`min(at)`.as('at'))}`.as('startedAt'))
     .select(sql<string>`substr(last.text, 1, ${sql.lit(PREVIEW_LENGTH)})`.as('lastText'))
-    .orderBy('last.seq', 'desc')
+    .where(({ not, exists }) => not(exists(later)))
+    .orderBy('seq', 'desc')
+    .limit(filter.limit ?? DEFAULT_LIMIT)
     .execute();
 }
