@@ -1,7 +1,6 @@
 import { sha256 } from '../../base/ids.ts';
 import { findSend, type SendRequest } from '../../runs/sends.ts';
 import type { Recovered, Sent } from '../../runs/target.ts';
-import { putBlob } from '../../store/blobs.ts';
 import { plannedDeliveries, requestFor } from './deliveries.ts';
 import type { JobWork } from './job-work.ts';
 import { stopIfOccupied } from './occupied.ts';
@@ -86,8 +85,5 @@ export async function adopt(work: JobWork): Promise<void> {
     `adopted the work of an earlier run (${holdings[0]?.found.detail ?? 'from the journal'}); the worker was not run again${lostReply}`,
     files,
   );
-  await work.save(async (tx) => {
-    for (const content of [reply ?? [], recovered?.files.map((file) => file.content) ?? []].flat())
-      await putBlob(tx, content);
-  });
+  await work.saveOutput(reply, recovered?.files);
 }

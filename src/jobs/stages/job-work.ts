@@ -7,13 +7,13 @@ import { type Grants, grantsFor } from '../../config/grants.ts';
 import { homeFolder } from '../../config/home.ts';
 import type { HeldRun } from '../../runs/held-run.ts';
 import type { Evidence, JobContext, Parcel } from '../../runs/target.ts';
-import { getBlob } from '../../store/blobs.ts';
+import { getBlob, putBlob } from '../../store/blobs.ts';
 import type { Tx } from '../../store/store.ts';
 import { zoneOf } from '../catalog.ts';
 import type { Checkpoint, Plan, StageName, StageState, Trigger } from '../checkpoint.ts';
 import { jobContextOf, parcelOf } from '../context.ts';
 import type { JobDefinition } from '../definition.ts';
-import { Repository } from '../git/repository.ts';
+import { type FileChange, Repository } from '../git/repository.ts';
 import type { Job } from '../job.ts';
 import { recordRun } from '../ledger.ts';
 import type { JobParts } from '../parts.ts';
@@ -108,6 +108,13 @@ export class JobWork {
       at: new Date(this.now()).toISOString(),
       detail,
       ...(evidence && { evidence }),
+    });
+  }
+
+  /** Commits the checkpoint with the bytes that its output names. */
+  saveOutput(reply: Buffer | undefined, files: readonly FileChange[] = []): Promise<void> {
+    return this.save(async (tx) => {
+      for (const content of [reply, ...files.map((file) => file.content)]) if (content) await putBlob(tx, content);
     });
   }
 
