@@ -1,10 +1,8 @@
-import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import { defineTool, type Tool } from '../agent/tool.ts';
 import type { Toolsets } from '../agent/toolsets.ts';
 import { SECOND } from '../base/duration.ts';
 import { ErrandError } from '../base/errors.ts';
-import { isInside, realPath } from '../base/paths.ts';
 import { Config } from '../config/config.ts';
 import { type Board, type BoardParts, openBoard } from '../kanban/board.ts';
 import { CARD_STATUSES, CARD_WORK_RUN, type Card } from '../kanban/card.ts';
@@ -13,6 +11,7 @@ import { CARD_PLATFORM, CLAIM_EVENT, type Claim } from '../kanban/work-on-card.t
 import { rightBeyond } from '../kanban/worker-rights.ts';
 import type { Redactor } from '../net/redact.ts';
 import type { Turn } from '../runs/executor.ts';
+import { isGranted } from './workdir.ts';
 
 // Cards whose workers make cards must come to an end.
 const DEEPEST_CARD = 5;
@@ -113,10 +112,7 @@ export function kanbanTools(parts: KanbanParts): Tool[] {
     const { workspace_path: workdir, idempotency_key: key, max_runtime_seconds: seconds, ...card } = input;
     const depth = (ownCard(turn)?.depth ?? 0) + 1;
     if (depth > DEEPEST_CARD) throw new ErrandError(`Cards may make cards only ${DEEPEST_CARD} levels deep`);
-    if (
-      workdir &&
-      !(isAbsolute(workdir) && turn.grants.paths.some((path) => isInside(realPath(path), realPath(workdir))))
-    )
+    if (workdir && !isGranted(turn, workdir))
       throw new ErrandError('workspace_path must be an absolute folder that you were granted');
     requireAccepted(card.assignee, turn);
     const maxRuntimeMs = seconds && seconds * SECOND;

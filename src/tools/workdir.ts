@@ -1,4 +1,6 @@
+import { isAbsolute } from 'node:path';
 import { sha256 } from '../base/ids.ts';
+import { isInside, realPath } from '../base/paths.ts';
 import type { Config } from '../config/config.ts';
 import type { Grants } from '../config/grants.ts';
 import { homeFolder } from '../config/home.ts';
@@ -14,4 +16,9 @@ export function placeOf(config: Config, turn: Turn): { workdir: string; grants: 
   const parts = turn.platform === 'a2a' ? ['peers', peerFolderName(turn.caller)] : ['workspace'];
   const workdir = turn.workdir ?? homeFolder(config.home, ...parts);
   return { workdir, grants: { ...turn.grants, paths: [...new Set([workdir, ...turn.grants.paths])] } };
+}
+
+/** Whether a turn may name this folder for work that it sets up. */
+export function isGranted({ grants }: Turn, path: string): boolean {
+  return isAbsolute(path) && grants.paths.some((folder) => isInside(realPath(folder), realPath(path)));
 }

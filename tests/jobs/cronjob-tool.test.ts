@@ -43,8 +43,28 @@ test('a job is no way to more rights than the chat has', async () => {
   );
   await expect(ask({ ...CREATE, workdir: scratch() })).rejects.toThrow('granted folders');
   await expect(ask({ ...CREATE, monitor: 'http://127.0.0.1/?k=${SECRET}' })).rejects.toThrow('VARIABLES');
-  await jobs.apply({ source: sourceOf({ name: 'deploy', command: 'true' }), folder: scratch() });
-  await expect(ask({ action: 'update', job_id: 'deploy', prompt: 'x' })).rejects.toThrow('only its job file');
+});
+
+test("an empty list of toolsets is held to the chat's too", async () => {
+  const { ask, jobs } = await setUp({ platform_toolsets: { telegram: ['cronjob', 'web'] } });
+  const { job_id } = (await ask({ ...CREATE, enabled_toolsets: [] })).job;
+  const held = async () => new Set((await jobs.get(job_id)).definition.enabled_toolsets);
+  expect(await held()).toEqual(new Set(['web', 'notepad', 'no_mcp']));
+  await ask({ action: 'update', job_id, enabled_toolsets: [] });
+  expect(await held()).toEqual(new Set(['web', 'notepad', 'no_mcp']));
+});
+
+test.each([
+  { command: 'true' },
+  { agent: 'researcher' },
+  { save_reply_as: 'notes.md' },
+  { queue: 'topics.txt' },
+  { verify: ['true'] },
+  { deliver: 'local, a2a:researcher' },
+])('a chat cannot give a new prompt to a job with %j', async (reach) => {
+  const { ask, jobs } = await setUp();
+  await jobs.apply({ source: sourceOf({ name: 'theirs', prompt: 'Write', ...reach }), folder: scratch() });
+  await expect(ask({ action: 'update', job_id: 'theirs', prompt: 'x' })).rejects.toThrow('only its job file');
 });
 
 test("a model's monitor URL cannot reach a private address", async () => {
