@@ -95,3 +95,8 @@ test('chat -q against a dead endpoint prints one message with the fix', async ()
     /^errand: No answer from the model at [^\n]*ECONNREFUSED[^\n]*\s*Check that it is running[^\n]*\n$/,
   );
 });
+
+test('an error that is too large is not read to its end', async () => {
+  const server = await answering((_, response) => void response.writeHead(400).write(Buffer.alloc(17 << 20)));
+  expect((await (await agentOn({ model: server.model })).ask('Hello')).error).toContain('over 16 MiB');
+});

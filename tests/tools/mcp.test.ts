@@ -62,3 +62,25 @@ test('closing ends what a server started', async () => {
   await services.close();
   await closed;
 });
+
+test.each([
+  ['application/json', '', /over 16 MiB/],
+  ['text/event-stream', 'data: ', /over 16 MiB/],
+  ['text/event-stream', ': comment', /^5$/],
+])('17 MiB as %s, in a piece that starts "%s"', async (type, start, result) => {
+  const site = await serve(async ({ json }, response) => {
+    if (json?.params?.arguments?.a === 2) {
+      response.writeHead(200, { 'content-type': type });
+      const ending = start.startsWith(':') ? '\r\n\r\n' : '';
+      for (let mib = 0; mib < 17; mib++) response.write(start + 'x'.repeat(1 << 20) + ending);
+      const answer = { jsonrpc: '2.0', id: json.id, result: { content: [{ type: 'text', text: '5' }] } };
+      return response.end(`data: ${JSON.stringify(answer)}\n\n`);
+    }
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    await mcpServer().connect(transport);
+    await transport.handleRequest(response.req, response, json);
+  });
+  const { call } = await benchWith({ far: { url: site.url } });
+  expect(await call('mcp__far__add_up', { a: 2, b: 3 })).toMatch(result);
+  expect(await call('mcp__far__add_up', { a: 1, b: 1 })).toBe('2');
+});

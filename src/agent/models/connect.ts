@@ -1,4 +1,5 @@
 import type { LanguageModelV4 } from '@ai-sdk/provider';
+import { boundedResponse } from '../../net/bounded-response.ts';
 import { patientFetch } from '../../net/http.ts';
 import type { Endpoint } from './endpoint.ts';
 
@@ -18,13 +19,15 @@ function chatBody({ provider, model, settings }: Endpoint, { max_tokens: limit, 
 
 function fetchFor({ baseUrl, settings }: Endpoint): typeof fetch {
   const { search } = new URL(baseUrl);
-  return (input, init) => {
+  return async (input, init) => {
     const url = new URL(String(input));
     for (const [name, value] of new URLSearchParams(search)) url.searchParams.set(name, value);
     const extra = settings.extra_body;
     const body = extra ? JSON.stringify({ ...JSON.parse(String(init?.body)), ...extra }) : init?.body;
     // A redirect would take a key in a header such as x-api-key along to another host.
-    return patientFetch(url, { ...init, body, redirect: 'manual' });
+    const response = await patientFetch(url, { ...init, body, redirect: 'manual' });
+    // The libraries bound the events of an answer, and read an error whole.
+    return response.ok ? response : boundedResponse(response);
   };
 }
 

@@ -27,6 +27,7 @@ export class McpConnection {
   readonly #parts: { config: Config; shell: Shell };
   readonly #name: string;
   readonly #settings: McpServerSettings;
+  readonly #overflows = new WeakMap<Client, Error>();
   #session: Session | undefined;
   #failure: { error: ErrandError; until: number } | undefined;
 
@@ -59,7 +60,8 @@ export class McpConnection {
     } catch (cause) {
       signal.throwIfAborted();
       if (!(cause instanceof McpError)) await this.#drop(client);
-      throw new ErrandError(`The MCP server "${this.#name}" failed: ${explain(cause)}`, { cause });
+      const why = explain(this.#overflows.get(client) ?? cause);
+      throw new ErrandError(`The MCP server "${this.#name}" failed: ${why}`, { cause });
     }
   };
 
@@ -82,7 +84,11 @@ export class McpConnection {
     });
     const late = Promise.withResolvers<never>();
     const cancel = after(timeout, () => late.reject(new ErrandError(`no answer within ${formatDuration(timeout)}`)));
-    const opening = openTransport(this.#parts.config, this.#parts.shell, this.#settings);
+    const opening = openTransport(this.#parts.config, this.#parts.shell, this.#settings, (error) => {
+      this.#overflows.set(client, error);
+      // The SDK would leave a request whose stream broke waiting for its timeout.
+      void this.#drop(client);
+    });
     try {
       await Promise.race([opening.then((transport) => client.connect(transport, { timeout })), late.promise]);
     } catch (cause) {
@@ -94,7 +100,7 @@ export class McpConnection {
   }
 
   async #fail(client: Client, cause: unknown, said = ''): Promise<ErrandError> {
-    const why = `${explain(cause)}${said.trim() ? ` (${oneLine(said, 600)})` : ''}`;
+    const why = `${explain(this.#overflows.get(client) ?? cause)}${said.trim() ? ` (${oneLine(said, 600)})` : ''}`;
     const error = new ErrandError(`The MCP server "${this.#name}" is not working: ${why}`, {
       cause,
       fix: `Mend mcp_servers.${this.#name} in config.yaml, or give it enabled: false.`,

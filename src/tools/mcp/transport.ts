@@ -8,6 +8,7 @@ import type { Grants } from '../../config/grants.ts';
 import { homeFolder } from '../../config/home.ts';
 import { ordinaryEntries } from '../../config/off-limits.ts';
 import type { McpServerSettings } from '../../config/sections/tools.ts';
+import { boundedResponse } from '../../net/bounded-response.ts';
 import { patientFetch } from '../../net/http.ts';
 import { spawnWatched } from '../../shell/process.ts';
 import type { Shell } from '../../shell/shell.ts';
@@ -30,7 +31,12 @@ function startServer(config: Config, shell: Shell, command: string, server: McpS
   return new ChildTransport(spawnWatched(argv, { cwd, env: shell.environment(options) }));
 }
 
-export async function openTransport(config: Config, shell: Shell, server: McpServerSettings): Promise<Transport> {
+export async function openTransport(
+  config: Config,
+  shell: Shell,
+  server: McpServerSettings,
+  onOverflow: (error: Error) => void,
+): Promise<Transport> {
   const { command, url, headers, env, auth } = server;
   const unset = /\$\{(?:env:)?(\w+)\}/.exec(JSON.stringify([url, headers, env]))?.[1];
   if (unset) throw new ErrandError(`${unset} is not set`, { fix: 'Set it in .env.' });
@@ -38,7 +44,8 @@ export async function openTransport(config: Config, shell: Shell, server: McpSer
   if (!url || !URL.canParse(url)) throw new ErrandError('it has neither a command nor a valid url');
   if (auth === 'oauth')
     throw new ErrandError('Errand has no OAuth login for MCP', { fix: 'Put a token in its headers instead.' });
-  const options = { requestInit: { headers }, fetch: patientFetch };
+  const bounded: typeof fetch = async (...request) => boundedResponse(await patientFetch(...request), onOverflow);
+  const options = { requestInit: { headers }, fetch: bounded };
   if (server.transport?.toLowerCase() === 'sse') {
     const { SSEClientTransport } = await import('@modelcontextprotocol/sdk/client/sse.js');
     return new SSEClientTransport(new URL(url), options);
