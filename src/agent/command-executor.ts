@@ -23,24 +23,22 @@ export class CommandExecutor implements Executor {
   async execute(turn: Turn): Promise<Reply> {
     const decoder = new StringDecoder();
     const command = oneLine(this.#command, 80);
-    const tooLong = new AbortController();
     let streamed = 0;
     const result = await this.#shell.run(this.#command, {
       cwd: turn.workdir ?? this.#folder,
       grants: turn.grants,
       env: turn.env,
       input: turn.text,
-      signal: AbortSignal.any([turn.signal, tooLong.signal]),
+      signal: turn.signal,
       maxOutputBytes: LONGEST_REPLY_BYTES,
+      stopWhenTruncated: true,
       onStdout: (chunk) => {
         streamed += chunk.length;
         if (streamed <= LONGEST_REPLY_BYTES) turn.run.noteText(decoder.write(chunk));
-        else if (!tooLong.signal.aborted)
-          tooLong.abort(
-            new ErrandError(`\`${command}\` printed more than 8 MiB`, { fix: 'Have it write a file instead.' }),
-          );
       },
     });
+    if (result.truncated)
+      throw new ErrandError(`\`${command}\` printed more than 8 MiB`, { fix: 'Have it write a file instead.' });
     if (result.code !== 0) throw new ErrandError(`\`${command}\` ${describeFailure(result)}`);
     return { text: result.stdout.toString() };
   }

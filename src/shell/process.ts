@@ -28,6 +28,8 @@ export interface ProcessOptions {
   timeoutMs?: number;
   /** Per stream. Past it, the start and the end are kept. */
   maxOutputBytes?: number;
+  /** For output that is of use only whole: the program is stopped once its stdout passes `maxOutputBytes`. */
+  stopWhenTruncated?: boolean;
   onStdout?(chunk: Buffer): void;
   /** The program may open /dev/stdin, /dev/stdout and /dev/stderr. A signal that ends it then shows as 128 + n. */
   realPipes?: boolean;
@@ -163,6 +165,12 @@ export async function runProcess(argv: readonly string[], options: ProcessOption
     timedOut = true;
     stop();
   };
+  const stopIfTruncated = (): void => {
+    if (!stdout.truncated) return;
+    streams[0].off('data', stopIfTruncated);
+    stop();
+  };
+  if (options.stopWhenTruncated) streams[0].on('data', stopIfTruncated);
   if (timeoutMs !== undefined) timers.push(after(timeoutMs, expire));
   if (signal?.aborted) stop();
   signal?.addEventListener('abort', stop);

@@ -235,8 +235,8 @@ test('a dry run runs and checks, shows what would be sent, and leaves no trace',
   ]).toEqual([[], [], false, false]);
 });
 
-test("a script's output past its limit fails the run, and no part of it is delivered", async () => {
-  const files = { 'scripts/s.sh': 'head -c 1100000 /dev/zero | tr "\\0" x' };
+test('a script is stopped once its output passes the limit, and no part of it is delivered', async () => {
+  const files = { 'scripts/s.sh': 'yes' };
   const { run, desk } = await agentJob('unused', { script: 's.sh', no_agent: true }, { files });
   expect([(await run()).stages.ran.detail, desk.tickets]).toEqual([expect.stringContaining('more than 1 MiB'), []]);
 });

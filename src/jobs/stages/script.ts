@@ -43,6 +43,7 @@ export async function runScript(
         parts.config.settings.cron.script_timeout_seconds) ||
       undefined,
     maxOutputBytes: LONGEST_OUTPUT_BYTES,
+    stopWhenTruncated: true,
     signal,
   });
   // Part of a report must not go out as the whole of it.
