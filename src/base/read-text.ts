@@ -1,6 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { codeOf, InputError, messageOf } from './errors.ts';
+
+const LARGEST_FILE_BYTES = 64 * 1024 * 1024;
 
 // Bytes that other Windows code pages use for letters, where Western text has none or rare ones.
 const NOT_WESTERN =
@@ -43,9 +45,9 @@ export function decodeText(bytes: Uint8Array, name: string): string {
 }
 
 /** Undefined only when the file does not exist: one that cannot be read is never taken for empty. */
-export function readBytesIfPresent(path: string): Buffer | undefined {
+export function readBytesIfPresent(path: string, mostBytes = LARGEST_FILE_BYTES): Buffer | undefined {
   try {
-    return readFileSync(path);
+    if (statSync(path).size <= mostBytes) return readFileSync(path);
   } catch (cause) {
     if (codeOf(cause) === 'ENOENT') return undefined;
     throw new InputError(`Cannot read ${path}: ${messageOf(cause)}`, {
@@ -53,10 +55,11 @@ export function readBytesIfPresent(path: string): Buffer | undefined {
       fix: 'Check that it is a file and that you may read it.',
     });
   }
+  throw new InputError(`${path} is over ${mostBytes / 1024 / 1024} MiB`, { fix: 'Shorten it, or split it.' });
 }
 
-export function readTextIfPresent(path: string): string | undefined {
-  const bytes = readBytesIfPresent(path);
+export function readTextIfPresent(path: string, mostBytes?: number): string | undefined {
+  const bytes = readBytesIfPresent(path, mostBytes);
   return bytes && decodeText(bytes, path);
 }
 

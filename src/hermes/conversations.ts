@@ -21,7 +21,8 @@ const transcriptLine = z.object({
 const auditLine = z.object({ direction: z.enum(['inbound', 'outbound']), peer: z.string(), task_id: z.string() });
 
 function readLines<T>(move: Move, relative: string, schema: z.ZodType<T>, reportBroken: boolean): T[] {
-  return (readTextIfPresent(join(move.from, relative)) ?? '').split('\n').flatMap((line, index) => {
+  // An audit trail grows for as long as Hermes runs, and all of it is wanted.
+  return (readTextIfPresent(join(move.from, relative), Infinity) ?? '').split('\n').flatMap((line, index) => {
     try {
       return line.trim() ? [schema.parse(JSON.parse(line))] : [];
     } catch {

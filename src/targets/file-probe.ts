@@ -1,9 +1,8 @@
 import { statSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { formatDuration } from '../base/duration.ts';
 import { sha256 } from '../base/ids.ts';
-import { decodeText } from '../base/read-text.ts';
+import { decodeText, readBytesIfPresent } from '../base/read-text.ts';
 import type { Config } from '../config/config.ts';
 import { duration, flag, list, text } from '../config/fields.ts';
 import type { Observation, Probe } from '../runs/probe.ts';
@@ -34,14 +33,14 @@ export function fileProbe(profile: Config): Probe<FileConfig> {
     needsBaseline: (config) => config.same_as === undefined && !mustBeFresh(config),
 
     async look(parcel) {
-      const { config, job, signal } = parcel;
+      const { config, job } = parcel;
       const output = config.same_as === undefined ? undefined : outputNamed(parcel, config.same_as);
       if (config.same_as !== undefined && !output)
         return { holds: false, final: true, detail: notAnOutput(parcel, config.same_as) };
       const path = localPath(profile, parcel, config.path);
       const stats = statSync(path, { throwIfNoEntry: false });
       if (!stats?.isFile()) return { holds: false, detail: `${path} ${stats ? 'is not a file' : 'does not exist'}` };
-      const bytes = output || config.contains ? await readFile(path, { signal }) : undefined;
+      const bytes = output || config.contains ? (readBytesIfPresent(path) ?? Buffer.alloc(0)) : undefined;
       const evidence = { path, bytes: stats.size, modified: stats.mtime.toISOString(), sha256: bytes && sha256(bytes) };
       const unseen = (words: string): Observation => ({ holds: false, evidence, detail: `${path} ${words}` });
       const age = Date.now() - stats.mtimeMs;

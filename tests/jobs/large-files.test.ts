@@ -19,3 +19,12 @@ test('each job in a file of several keeps its own line numbers', () => {
   expect(sourcesIn('name: a\n---\nname: b\nprompt: x\n', 'jobs.yaml')[1].lineOf(['prompt'])).toBe(4);
   expect(() => sourcesIn('name: a\n---\nname: b\nname: c\n', 'jobs.yaml')).toThrow('jobs.yaml:4:');
 });
+
+test.each([{ file: { path: 'big.csv', contains: 'x' } }, { covers: { file: 'big.csv', column: 'date' } }])(
+  'a file that is too large for %j is refused by its size',
+  async (probe) => {
+    const job = await testJob({ command: 'echo done', check: [probe] }, { work: { 'big.csv': '' } });
+    truncateSync(join(job.folder, 'big.csv'), 64 * 1024 ** 2 + 1);
+    expect((await job.run()).stages.checked.detail).toContain('big.csv is over 64 MiB');
+  },
+);
