@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -139,6 +139,12 @@ test('a hunk replaces exactly the lines that it names', async () => {
     }),
     { seed: 1, numRuns: 200 },
   );
+});
+
+test('search_files stops at its limit of entries within one folder too', async () => {
+  const { call, workdir } = await toolBench();
+  for (let name = 0; name <= 20_000; name++) writeFileSync(join(workdir, String(name)), '');
+  expect(await call('search_files', { pattern: 'none', target: 'files' })).toContain('Stopped after 20000 entries');
 });
 
 test('search_files finds content and names, pages, and survives a runaway pattern', async () => {

@@ -44,15 +44,15 @@ async function filesUnder(files: GrantedFiles, top: string, notes: string[], sig
   const [found, folders] = [[] as string[], [top]];
   for (const folder of folders) {
     signal.throwIfAborted();
-    if (found.length + folders.length > MOST_ENTRIES) {
-      notes.push(`[Stopped after ${MOST_ENTRIES} entries; search a smaller folder.]`);
-      break;
-    }
     const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
       notes.push(`[Cannot list ${folder}: ${codeOf(error)}]`);
       return [];
     });
     for (const entry of entries) {
+      if (found.length + folders.length > MOST_ENTRIES) {
+        notes.push(`[Stopped after ${MOST_ENTRIES} entries; search a smaller folder.]`);
+        return found.sort();
+      }
       const path = join(folder, entry.name);
       if (SKIPPED.has(entry.name) || !files.allows(path)) continue;
       if (entry.isDirectory()) folders.push(path);
