@@ -27,9 +27,9 @@ async function bundleProgram(): Promise<Metafile> {
     plugins: [coreAsOneChunk(`${root}src`), englishZod, lazyBuiltIns],
     // These read files of their own at run time, so they stay in node_modules.
     external: ['pg', 'pg-boss', '@grpc/grpc-js'],
-    // Bundled CommonJS packages call require() for Node's built-ins.
+    // Bundled CommonJS packages call require() for Node's built-ins. One has its own `process` at the top level.
     banner: {
-      js: "const require=process.getBuiltinModule('node:module').createRequire(import.meta.url);",
+      js: "const require=globalThis.process.getBuiltinModule('node:module').createRequire(import.meta.url);",
     },
     metafile: true,
     logLevel: 'warning',

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { errandHome } from '../support/cli.ts';
 import { serve } from '../support/http.ts';
+import { said, scriptedModel } from '../support/model.ts';
 import { toolBench } from '../support/tools.ts';
 
 const granting = (...hosts) => ({ 'config.yaml': { grants: { hosts } }, '.env': 'MY_TOKEN=hunter-two' });
@@ -19,6 +21,15 @@ test('a page comes back as text, and one that fails does not cost the others', a
     expect.stringMatching(/not text/),
   ]);
   expect((await json('web_extract', { urls: [`${site.url}/page`], char_limit: 3 })).results[0].content).toBe('Ca…');
+});
+
+test('the built program reads a page too', async () => {
+  const site = await serve(() => ({ headers: { 'content-type': 'text/html' }, text: '<p>Fish &amp; chips</p>' }));
+  const extract = { calls: [{ name: 'web_extract', input: { urls: [site.url] } }] };
+  const model = await scriptedModel((_, call) => (call === 1 ? extract : 'Read.'));
+  const home = errandHome({ 'config.yaml': { ...model.config, grants: { hosts: ['127.0.0.1'] } } });
+  await home.run(['chat', '-q', 'Read it']);
+  expect(said(model.calls[1])).toContain('Fish & chips');
 });
 
 test('private addresses, ungranted hosts, redirects to them and secrets are refused before any request', async () => {
