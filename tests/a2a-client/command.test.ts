@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { errandHome } from '../support/cli.ts';
-import { scriptedPeer, slowPeer, task } from '../support/peer.ts';
+import { answering, scriptedPeer, slowPeer, task } from '../support/peer.ts';
 
 test('call exits by the state of the task, and list and discover show the peer', async () => {
   const peer = await scriptedPeer({
@@ -59,4 +59,15 @@ test('a message that was cut by a crash is not sent again', async () => {
   const { json } = await home.json(['a2a', 'history', 'mine', '--wait', '1m']);
   expect(json.at(-1)).toMatchObject({ state: 'failed', text: expect.stringContaining('may have arrived') });
   expect(peer.messages()).toHaveLength(1);
+});
+
+test('an attached file has the media type of its name, where that is known', async () => {
+  const peer = await answering('ok');
+  const home = errandHome({ 'Chart.PNG': 'png', 'dump.bin': 'bin' });
+  await home.run(['a2a', 'call', peer.url, 'look', '--file', 'Chart.PNG', '--file', 'dump.bin']);
+  expect(peer.messages()[0].parts).toEqual([
+    { text: 'look' },
+    { raw: btoa('png'), filename: 'Chart.PNG', mediaType: 'image/png' },
+    { raw: btoa('bin'), filename: 'dump.bin' },
+  ]);
 });

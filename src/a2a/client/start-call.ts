@@ -8,6 +8,7 @@ import { type AskedBy, CALL_RUN, type CallData, type CallInput, type CallRun } f
 import { isBehindToken, speaksForPeer } from './caller.ts';
 import type { ClientParts } from './client-parts.ts';
 import { currentContext } from './history.ts';
+import { mediaTypeByName } from './media-type.ts';
 import { partsAsText } from './parts.ts';
 import { credentialsFor, type Peer } from './peer.ts';
 import { waitsForCaller } from './task-state.ts';
@@ -85,7 +86,9 @@ export async function startCall(
   credentialsFor(peer, new URL(peer.url));
   const text = redactor.outbound(message);
   const attachments = options.attachments?.map((attachment) =>
-    attachment.kind === 'data' ? redactor.outboundIn(attachment) : attachment,
+    attachment.kind === 'data'
+      ? redactor.outboundIn(attachment)
+      : { ...attachment, mediaType: attachment.mediaType ?? mediaTypeByName(attachment.name) },
   );
   const contextId = options.contextId ? await currentContext(parts, redactor.secrets(options.contextId)) : undefined;
   const input: CallInput = {
