@@ -1,2 +1,2 @@
-# The tarball, installed outside the checkout on Node 20 and on Node 24.
-PACKAGE_SOURCES=tarball npm run test:package
+# Both global installs, one on each Node, and the library from the tarball.
+PACKAGE_INSTALLS=tarball-24,git-20 npm run test:package

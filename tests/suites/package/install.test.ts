@@ -5,11 +5,12 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { cleanEnv } from '../../support/cli.ts';
 import { scratch, writeFiles } from '../../support/scratch.ts';
 
 const MINUTES = 60_000;
 const root = mkdtempSync(join(tmpdir(), 'errand-package-'));
-const run = (program, args, options = {}) =>
+const run = (program: string, args: string[], options = {}) =>
   promisify(execFile)(program, args, { cwd: root, maxBuffer: 2 ** 26, ...options });
 const withoutCheckout = process.env.PATH.split(':')
   .filter((folder) => !folder.includes('node_modules'))
@@ -20,15 +21,43 @@ const paths = {
   24: `${dirname(process.execPath)}:${withoutCheckout}`,
 };
 
-// A git install builds the package from its last commit, which takes a minute or two, so CI checks the tarball alone.
-const SOURCES = (process.env.PACKAGE_SOURCES ?? 'tarball,git').split(',');
-const sources = { git: `git+file://${resolve('.')}` };
+// The README's two global installs. One from git builds the package from its last commit, which is slow, so CI names fewer.
+const INSTALLS = (process.env.PACKAGE_INSTALLS ?? 'tarball-20,tarball-24,git-20,git-24').split(',').map((name) => {
+  const [source, node] = name.split('-') as ['tarball' | 'git', '20' | '24'];
+  const prefix = join(root, name);
+  const env = {
+    ...process.env,
+    PATH: paths[node],
+    ERRAND_HOME: join(prefix, 'home'),
+    ERRAND_CACHE_DIR: join(prefix, 'cache'),
+    ERRAND_DASHBOARD_PORT: '0',
+  };
+  return { source, node, prefix, env };
+});
+const project = join(root, 'project');
 
-beforeAll(async () => {
+async function pack(): Promise<string> {
   await run('npm', ['run', 'build'], { cwd: resolve('.') });
-  await run('npm', ['install', '--prefix', 'node20', '--ignore-scripts', `${NODE_20}@20`]);
   const packed = await run('npm', ['pack', '--ignore-scripts', '--pack-destination', root], { cwd: resolve('.') });
-  sources.tarball = join(root, packed.stdout.trim().split('\n').at(-1));
+  return join(root, packed.stdout.trim().split('\n').at(-1) as string);
+}
+
+// Side by side, so that the slow install overlaps the others. All end before a failure is thrown and the folder goes.
+beforeAll(async () => {
+  const tarball = pack();
+  const node20 = run('npm', ['install', '--prefix', 'node20', '--ignore-scripts', `${NODE_20}@20`]);
+  writeFiles(project, { 'package.json': '{"type": "module", "private": true}', 'program.ts': PROGRAM });
+  const installs = [
+    node20,
+    tarball.then((file) => run('npm', ['install', file], { cwd: project })),
+    ...INSTALLS.map(async ({ source, node, prefix, env }) => {
+      if (node === '20') await node20;
+      const from = source === 'git' ? ['--install-links', `git+file://${resolve('.')}`] : [await tarball];
+      await run('npm', ['install', '--global', '--prefix', prefix, ...from], { env });
+    }),
+  ];
+  await Promise.allSettled(installs);
+  await Promise.all(installs);
 }, 10 * MINUTES);
 
 afterAll(() => rmSync(root, { recursive: true, force: true }));
@@ -43,67 +72,39 @@ console.log((await gateway.services.peers.call(gateway.a2aUrl as string, 'hello'
 await gateway.stop();
 `;
 
-describe.each(SOURCES.flatMap((source) => [20, 24].map((node) => [source, node])))(
-  'installed from a %s on Node %i',
-  (source, node) => {
-    const project = join(root, `${source}-${node}`);
-    const env = {
-      ...process.env,
-      PATH: paths[node],
-      ERRAND_HOME: join(project, 'home'),
-      ERRAND_CACHE_DIR: join(project, 'cache'),
-      ERRAND_DASHBOARD_PORT: '0',
-    };
-    const errand = join(project, 'node_modules', '.bin', 'errand');
+describe.each(INSTALLS)('installed globally from $source on Node $node', ({ node, prefix, env }) => {
+  const errand = join(prefix, 'bin', 'errand');
 
-    beforeAll(async () => {
-      writeFiles(project, { 'package.json': '{"type": "module", "private": true}', 'program.ts': PROGRAM });
-      await run('npm', ['install', sources[source]], { cwd: project, env });
-    }, 10 * MINUTES);
-
-    test('the launcher gets Node 24 once if it must, and passes on the exit code', async () => {
-      const first = await run(errand, ['--version'], { env });
-      expect([first.stdout.trim(), first.stderr.includes('getting Node 24')]).toEqual([
-        JSON.parse(readFileSync('package.json', 'utf8')).version,
-        node === 20,
-      ]);
-      await expect(run(errand, ['cron', 'run', 'nothing'], { env })).rejects.toMatchObject({
-        code: 2,
-        stderr: expect.not.stringContaining('getting Node'),
-      });
+  test('the launcher gets Node 24 once if it must, and passes on the exit code', async () => {
+    const first = await run(errand, ['--version'], { env });
+    expect([first.stdout.trim(), first.stderr.includes('getting Node 24')]).toEqual([
+      JSON.parse(readFileSync('package.json', 'utf8')).version,
+      node === '20',
+    ]);
+    await expect(run(errand, ['cron', 'run', 'nothing'], { env })).rejects.toMatchObject({
+      code: 2,
+      stderr: expect.not.stringContaining('getting Node'),
     });
+  });
 
-    test('the demo runs, its dashboard loads, and SIGTERM ends it cleanly', async () => {
-      const demo = spawn(errand, ['demo', '--no-model', '--keep'], { env: { ...env, TMPDIR: scratch() } });
-      onTestFinished(() => void demo.kill('SIGKILL'));
-      let output = '';
-      for (const stream of [demo.stdout, demo.stderr]) stream.on('data', (chunk) => (output += chunk));
-      await expect.poll(() => output, { timeout: 90_000 }).toMatch(/Ctrl-C:\s+http\S+\n/);
-      const { origin } = new URL(/Ctrl-C:\s+(\S+)/.exec(output)[1]);
-      const script = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(origin)).text())[1];
-      expect((await fetch(new URL(script, origin))).status).toBe(200);
-      demo.kill('SIGTERM');
-      expect(await once(demo, 'exit')).toEqual([0, null]);
-    });
+  test('the demo runs, its dashboard loads, and SIGTERM ends it cleanly', async () => {
+    const demo = spawn(errand, ['demo', '--no-model', '--keep'], { env: { ...env, TMPDIR: scratch() } });
+    onTestFinished(() => void demo.kill('SIGKILL'));
+    let output = '';
+    for (const stream of [demo.stdout, demo.stderr]) stream.on('data', (chunk) => (output += chunk));
+    await expect.poll(() => output, { timeout: 90_000 }).toMatch(/Ctrl-C:\s+http\S+\n/);
+    const { origin } = new URL(/Ctrl-C:\s+(\S+)/.exec(output)[1]);
+    const script = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(origin)).text())[1];
+    expect((await fetch(new URL(script, origin))).status).toBe(200);
+    demo.kill('SIGTERM');
+    expect(await once(demo, 'exit')).toEqual([0, null]);
+  });
+});
 
-    test('a TypeScript program imports the library with its types', async () => {
-      const flags = [
-        '--noEmit',
-        '--strict',
-        '--skipLibCheck',
-        '--module',
-        'nodenext',
-        '--target',
-        'esnext',
-        '--types',
-        'node',
-        '--typeRoots',
-        resolve('node_modules/@types'),
-      ];
-      await run(resolve('node_modules/.bin/tsc'), [...flags, 'program.ts'], { cwd: project });
-      expect(
-        (await run(process.execPath, ['program.ts'], { cwd: project, env: { ...env, A2A_PORT: '0' } })).stdout,
-      ).toContain('HELLO');
-    });
-  },
-);
+test('a TypeScript program imports the library with its types', async () => {
+  const flags = '--noEmit --strict --skipLibCheck --module nodenext --target esnext --types node'.split(' ');
+  const types = ['--typeRoots', resolve('node_modules/@types')];
+  await run(resolve('node_modules/.bin/tsc'), [...flags, ...types, 'program.ts'], { cwd: project });
+  const env = cleanEnv(join(project, 'home'), { A2A_PORT: '0' });
+  expect((await run(process.execPath, ['program.ts'], { cwd: project, env })).stdout).toContain('HELLO');
+});
