@@ -1,0 +1,38 @@
+import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
+import { cappedAgent, toolCall } from './agent.ts';
+import { MIB } from './capped.ts';
+import { refused } from './verdicts.ts';
+
+/** In SQL, since a commit for each would take most of the benchmark's time. */
+function copyCard(home, id, copies) {
+  using db = new DatabaseSync(join(home, 'errand.db'));
+  const columns = 'title, status, priority, spec, created_by, depth, failures, created_at, updated_at';
+  db.exec(`
+    with recursive copies(n) as (select 1 union all select n + 1 from copies where n < ${copies})
+    insert into cards (id, ${columns}) select id || n, ${columns} from copies, cards where id = '${id}'`);
+}
+
+export async function boardLimits() {
+  using agent = await cappedAgent({ platform_toolsets: { cli: ['kanban', 'delegation'] } });
+  const { tool, results, says, json } = agent;
+  const tasks = Array(10_000).fill({ goal: 'Help.' });
+  await refused('Subtasks at once, 3', /At most 3 tasks/, tool('delegate_task', { tasks }));
+
+  const card = { title: 'A card', assignee: 'default' };
+  const long = 'words '.repeat(MIB / 2);
+  const tooLong = /over 100000 characters/;
+  await refused("A card's body, 100,000 characters", tooLong, tool('kanban_create', { ...card, body: long }));
+  const { id: task_id } = await json('kanban', 'create', 'Unassigned');
+  await refused('A comment, 100,000 characters', tooLong, tool('kanban_comment', { task_id, body: long }));
+
+  // Each card's worker makes another.
+  const create = toolCall('kanban_create', card);
+  await results([create]);
+  await refused('Cards made by cards, 5 levels', /only 5 levels/, () =>
+    results([create], () => says(['kanban', 'dispatch'])),
+  );
+
+  copyCard(agent.home, task_id, 999);
+  await refused('Open cards, 1,000', /has 1000 open cards/, () => says(['kanban', 'create', 'One more']));
+}

@@ -1,0 +1,23 @@
+import { cappedHome, hugeFile, MIB } from './capped.ts';
+import { floodServer } from './floods.ts';
+import { refused } from './verdicts.ts';
+
+export async function targetLimits() {
+  using server = await floodServer();
+  const { url } = server;
+  const errand = cappedHome({ config: { telegram: { token: '1:token', extra: { base_url: `${url}/bot` } } } });
+  hugeFile(errand.work, 'huge.csv', 'date\n');
+  const checked = (probe) => ({ command: 'echo Done', check: [probe] });
+  const posted = (target) => ({ command: `yes 'Some words.' | head -c ${7 * MIB}`, deliver: [target] });
+  const answerLimit = /limit of 16777216 bytes/;
+  for (const [limit, refusal, job] of [
+    ["An HTTP target's answer, 16 MiB", answerLimit, { command: 'echo Done', deliver: [{ http: { url } }] }],
+    ["An HTTP probe's answer, 16 MiB", answerLimit, checked({ http: { url, contains: 'Done' } })],
+    ['A probed file, 64 MiB', /over 64 MiB/, checked({ file: { path: 'huge.csv', contains: 'Done' } })],
+    ["A report's dates, 64 MiB", /over 64 MiB/, checked({ covers: { file: 'huge.csv', column: 'date' } })],
+    ['A Telegram report, 100 pieces', /limit is 100/, posted('telegram:1')],
+    ['A Slack report, 100 pieces', /limit is 100/, posted({ slack: { webhook: url } })],
+    ['A Discord report, 100 pieces', /limit is 100/, posted({ discord: { webhook: url } })],
+  ])
+    await refused(limit, refusal, await errand.job(job));
+}
