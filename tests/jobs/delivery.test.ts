@@ -1,9 +1,12 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { listIncidents } from '../../src/jobs/incidents.ts';
 import { blog, git, states } from '../support/blog.ts';
 import { serve } from '../support/http.ts';
 import { testJob, ticketDesk } from '../support/jobs.ts';
 import { scriptedModel } from '../support/model.ts';
+import { scratch } from '../support/scratch.ts';
 
 const posts = (desk) => desk.requests.filter(({ method }) => method === 'POST');
 
@@ -107,6 +110,13 @@ test("git replays on top of a colleague's push, and commits only the declared ou
     'posts/b-trees.md',
     'topics.txt',
   ]);
+});
+
+test('the checkouts go when the run ends, and what they link to stays', async () => {
+  const outside = scratch({ kept: '' });
+  const { run, services } = await blogJob(() => 'The post', { check: [`ln -s ${outside} link`] });
+  expect((await run()).outcome).toBe('done');
+  expect([readdirSync(join(services.config.home.path, 'work')), readdirSync(outside)]).toEqual([[], ['kept']]);
 });
 
 test('git stops on a real conflict and leaves their version alone', async () => {

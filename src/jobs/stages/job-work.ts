@@ -1,12 +1,14 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { ErrandError } from '../../base/errors.ts';
 import { lazy } from '../../base/lazy.ts';
 import { step } from '../../base/steps.ts';
 import { type Grants, grantsFor } from '../../config/grants.ts';
 import { homeFolder } from '../../config/home.ts';
 import type { HeldRun } from '../../runs/held-run.ts';
 import type { Evidence, JobContext, Parcel } from '../../runs/target.ts';
+import { describeFailure, runProcess } from '../../shell/process.ts';
 import { getBlob, putBlob } from '../../store/blobs.ts';
 import type { Tx } from '../../store/store.ts';
 import { zoneOf } from '../catalog.ts';
@@ -98,8 +100,15 @@ export class JobWork {
     const epochs = existsSync(folder) ? readdirSync(folder) : [];
     const own = epochs.filter((epoch) => Number(epoch) <= this.held.run.epoch);
     for (const path of own.length === epochs.length ? [folder] : own.map((epoch) => join(folder, epoch))) {
-      await rm(path, { recursive: true, force: true, maxRetries: 3 });
+      if (this.definition.repo && epochs.length > 0) await this.#removeCheckouts(path);
+      else await rm(path, { recursive: true, force: true, maxRetries: 3 });
     }
+  }
+
+  /** Node starts on every file of a tree at once, which for a checkout with its packages stalls all other work. */
+  async #removeCheckouts(path: string): Promise<void> {
+    const result = await runProcess(['rm', '-rf', '--', path], { env: { PATH: this.parts.config.env.PATH } });
+    if (result.code !== 0) throw new ErrandError(`rm ${describeFailure(result)}`);
   }
 
   mark(stage: StageName, state: StageState, detail: string, evidence?: Evidence[]): void {
