@@ -43,7 +43,10 @@ function listTools(chat: Chat): string {
   const on = new Set(toolsets.enabled(platform, toolsetsOf(chat)).map(({ name }) => name));
   const lines = toolsets
     .all()
-    .map(({ name, description }) => `${on.has(name) ? 'on ' : 'off'} ${name}: ${description}`);
+    .map(
+      ({ name, description, partOf = name }) =>
+        `${on.has(name) || on.has(partOf) ? 'on ' : 'off'} ${name}: ${description}`,
+    );
   return [...lines, `Switch one: errand tools enable|disable TOOLSET --platform ${platform}`].join('\n');
 }
 
