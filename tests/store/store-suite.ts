@@ -1,3 +1,4 @@
+import * as fc from 'fast-check';
 import { sql } from 'kysely';
 import { describe, expect, test, vi } from 'vitest';
 import { getBlob, putBlob } from '../../src/store/blobs.ts';
@@ -25,6 +26,27 @@ export function storeSuite(newSite) {
       expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'rejected', 'fulfilled']);
       expect([...(await readNotes(store, 'test')).keys()]).toEqual(['a', 'd']);
       expect(heard.sort()).toEqual(['a', 'd']);
+    });
+
+    test('whichever writes of a group fail, each of the others is stored exactly once', async () => {
+      const { store } = await (await newSite()).node();
+      await store.write((tx) => tx.query('create table tally (total integer not null)', []));
+      await store.write((tx) => tx.query('insert into tally values (0)', []));
+      const write = (fate, at) =>
+        store.write(async (tx) => {
+          if (fate === 'refuses') throw new Error('Before any change');
+          await sql`update tally set total = total + ${2 ** at}`.execute(tx.db);
+          if (fate === 'throws') throw new Error('After a change');
+          if (fate === 'breaks') await tx.query('insert into tally values (null)', []);
+        });
+      const groups = fc.array(fc.constantFrom('stored', 'refuses', 'throws', 'breaks'), { maxLength: 12 });
+      const property = fc.asyncProperty(groups, async (fates) => {
+        await store.write((tx) => tx.query('update tally set total = 0', []));
+        await Promise.allSettled(fates.map(write));
+        const total = fates.reduce((sum, fate, at) => sum + (fate === 'stored' ? 2 ** at : 0), 0);
+        expect(await store.query('select total from tally', [])).toEqual([{ total }]);
+      });
+      await fc.assert(property, { seed: 9, numRuns: 40 });
     });
 
     test('a reader does not see a write before its commit', async () => {

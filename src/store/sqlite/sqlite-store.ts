@@ -7,6 +7,7 @@ import { Signals } from '../signals.ts';
 import { runCommitted, type Store, StoreUnavailable, type Tx } from '../store.ts';
 import { Connection } from './connection.ts';
 import { Neighbours } from './neighbours.ts';
+import { Writer } from './writer.ts';
 
 const LARGEST_GROUP = 256;
 const PAGES_BETWEEN_CHECKPOINTS = 4000;
@@ -19,7 +20,7 @@ interface PendingWrite {
   reject: (error: unknown) => void;
 }
 
-/** Writes that arrive together share one fsync. Each has its own savepoint, so one's failure spares the others. */
+/** Writes that arrive together share one fsync, and one's failure spares the others. */
 export class SqliteStore implements Store {
   readonly dialect = 'sqlite';
   readonly path: string;
@@ -27,7 +28,7 @@ export class SqliteStore implements Store {
   readonly signals: Signals;
   // A second connection, so that a read never sees a group that has not committed.
   readonly #reader: Connection;
-  readonly #writer: Connection;
+  readonly #writer: Writer;
   readonly #neighbours: Neighbours;
   readonly #pending: PendingWrite[] = [];
   #flushing: Promise<void> | undefined;
@@ -40,13 +41,13 @@ export class SqliteStore implements Store {
     const bells = join(dirname(path), 'run', 'bells');
     mkdirSync(bells, { recursive: true, mode: 0o700 });
     const fresh = !existsSync(path);
-    this.#writer = new Connection(path);
+    this.#writer = new Writer(path);
     if (fresh) chmodSync(path, 0o600);
     this.#writer.useWriteAheadLog();
     this.#writer.execute('pragma synchronous = full');
     // A page that many commits change is then copied to the main file once, and less often with an fsync.
     this.#writer.execute(`pragma wal_autocheckpoint = ${PAGES_BETWEEN_CHECKPOINTS}`);
-    // Savepoints would otherwise spill their undo pages to a temporary file.
+    // A savepoint would otherwise spill its undo pages to a temporary file.
     this.#writer.execute('pragma temp_store = memory');
     this.#reader = new Connection(path);
     this.#reader.execute('pragma query_only = on');
@@ -113,40 +114,31 @@ export class SqliteStore implements Store {
     const writer = this.#writer;
     const committed: Array<() => void> = [];
     try {
-      writer.execute('begin immediate');
+      writer.begin();
       for (const { work, resolve, reject } of group) {
         const callbacks: Array<() => void> = [];
-        writer.execute('savepoint unit');
         try {
           const value = await work(this.#transaction(callbacks));
+          writer.keepWrite();
           committed.push(...callbacks, () => resolve(value));
         } catch (error) {
           // A full disk makes SQLite give up the whole transaction.
           if (!writer.raw.isTransaction) throw error;
-          writer.execute('rollback to unit');
+          writer.undoWrite();
           reject(error);
         }
-        writer.execute('release unit');
         // A write that this one set off, such as the claim of a run that it queued, needs no fsync of its own.
-        group.push(...this.#pending.splice(0, LARGEST_GROUP - group.length));
+        if (this.#pending.length > 0) group.push(...this.#pending.splice(0, LARGEST_GROUP - group.length));
       }
       step('before', 'commit');
-      writer.execute('commit');
+      writer.commit();
       step('after', 'commit');
     } catch (error) {
       for (const { reject } of group) reject(error);
-      this.#rollBack();
+      writer.rollBack();
       return;
     }
     runCommitted(committed);
-  }
-
-  #rollBack(): void {
-    try {
-      if (this.#writer.raw.isTransaction) this.#writer.execute('rollback');
-    } catch {
-      // The next group then fails at `begin`, reports that, and comes here again.
-    }
   }
 
   #transaction(callbacks: Array<() => void>): Tx {
