@@ -58,6 +58,13 @@ function partialStart(text: string, from: number, word: string, mayFollow = /^/)
   return at < 0 ? text.length : at;
 }
 
+const ANY_OPENING = new RegExp([...SHAPES.flatMap(({ openings }) => openings), '://'].join('|'));
+
+/** A quick look, which most text passes. False means that `findSecrets` would find none. */
+export function mayHoldSecret(text: string, known: readonly string[]): boolean {
+  return ANY_OPENING.test(text) || known.some((secret) => text.includes(secret));
+}
+
 /** Known values, key-shaped text and URL passwords that start at `from` or later, in order of their start. */
 export function findSecrets(text: string, known: readonly string[], from = 0): Findings {
   const secrets: Span[] = [];

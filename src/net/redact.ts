@@ -1,5 +1,5 @@
 import { mapStrings } from '../base/template.ts';
-import { findSecrets, LOOK_BACK, type Span } from './redact-shapes.ts';
+import { findSecrets, LOOK_BACK, mayHoldSecret, type Span } from './redact-shapes.ts';
 
 const MASK = '[redacted]';
 const SECRET_NAME = /(KEY|TOKENS?|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|WEBHOOK(_URL)?|DATABASE_URL)$/i;
@@ -87,6 +87,7 @@ export class Redactor {
 
   /** For text that leaves for another agent: also masks whatever is shaped like a key, known or not. */
   outbound(text: string): string {
+    if (!mayHoldSecret(text, this.#known)) return text;
     return masked(text, findSecrets(text, this.#known).secrets, 0, text.length);
   }
 
