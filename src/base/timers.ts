@@ -30,6 +30,24 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** What `work` gives, or undefined once the time is up or `signal` aborts. The work goes on either way. */
+export function waitAtMost<T>(ms: number, signal: AbortSignal, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const end = (value?: T): void => {
+      cancel();
+      signal.removeEventListener('abort', giveUp);
+      resolve(value);
+    };
+    const giveUp = (): void => end();
+    const cancel = after(signal.aborted ? 0 : ms, giveUp);
+    signal.addEventListener('abort', giveUp);
+    work.then(end, (error: unknown) => {
+      reject(error);
+      end();
+    });
+  });
+}
+
 /** Runs `work` with a signal that aborts when `outer` does, or with `late()` once the time is up. */
 export async function withDeadline<T>(
   ms: number,

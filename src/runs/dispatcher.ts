@@ -12,6 +12,14 @@ export interface Worker {
   work(id: string, abandonedEpoch?: number): Promise<boolean>;
 }
 
+/** Room in this process for one run that does not exist yet. */
+export interface Place {
+  /** The id that the run must have. */
+  id: string;
+  holder: string;
+  release(): void;
+}
+
 export interface ServingNode {
   host: string;
   pid: number;
@@ -30,6 +38,8 @@ export interface Dispatcher {
   servingNodes?(): Promise<ServingNode[]>;
   /** No process serves this kind, so its runs need no waking. */
   leaveToDrivers?(kind: string): void;
+  /** A place for a new run of this kind, unless runs are waiting for one. Absent on a cluster, which shares work out. */
+  reserve?(kind: string): Place | undefined;
   /** Called in each transaction that submits or moves a run: it may be due, now or at `wakeAt`, or may have freed its lane. */
   dispatch(tx: Tx, run: Run): Promise<void>;
   /** Starts waking `worker`, also for runs that fell due or lost their holder earlier. */

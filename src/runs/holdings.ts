@@ -26,7 +26,7 @@ export class Holdings {
     this.#log = log;
   }
 
-  /** Call before claiming, so that a cancel in the very next write is not missed. */
+  /** Call before the claim commits, so that a cancel in the very next write is not missed. */
   begin(id: string): Disposable & { grant(run: Run): AbortController } {
     this.#stopListening ??= this.#store.signals.on('cancel', (about) => void this.#review(about));
     const holding: Holding = { id, controller: new AbortController() };

@@ -1,7 +1,7 @@
 import { NotFoundError } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import type { Reader, Store, Tx } from '../store/store.ts';
-import type { Dispatcher } from './dispatcher.ts';
+import type { Dispatcher, Place } from './dispatcher.ts';
 import * as queries from './queries.ts';
 import {
   isActive,
@@ -42,29 +42,46 @@ export class Journal {
     this.#hooks.set(kind, [...(this.#hooks.get(kind) ?? []), hook]);
   }
 
-  /** Queues a run, or finds the one that already has its key. The run and its dispatch commit together. */
-  async submit<Input, Data>(tx: Tx, run: NewRun<Input, Data>): Promise<{ run: Run<Input, Data>; created: boolean }> {
+  /**
+   * Queues a run, or finds the one that already has its key. The run and its dispatch commit together. With a
+   * `place`, it is granted to that place's holder as it is made, so it must be due and its lane unused.
+   */
+  async submit<Input, Data>(
+    tx: Tx,
+    run: NewRun<Input, Data>,
+    place?: Place,
+  ): Promise<{ run: Run<Input, Data>; created: boolean }> {
     const now = tx.now();
-    const [row] = await queries.insertRun(tx, {
-      id: run.id ?? newId(),
+    const row: queries.RunRow = {
+      seq: 0,
+      id: place?.id ?? run.id ?? newId(),
       kind: run.kind,
       key: run.key ?? null,
       owner: run.owner,
       subject: run.subject ?? null,
       lane: run.lane ?? null,
       parent_id: run.parentId ?? null,
-      state: 'queued',
-      wake_at: Math.ceil(run.wakeAt ?? now),
+      state: place ? 'running' : 'queued',
+      holder: place?.holder ?? null,
+      epoch: place ? 1 : 0,
+      cancel_requested: 0,
+      wake_at: place ? null : Math.ceil(run.wakeAt ?? now),
+      last_event: place ? 1 : 0,
       input: JSON.stringify(run.input),
       data: toJson(run.data),
+      error: null,
       created_at: now,
-    });
-    if (!row) {
+      updated_at: now,
+    };
+    const [inserted] = await queries.insertRun(tx, row);
+    if (!inserted) {
       const first = run.key === undefined ? undefined : await this.byKey<Input, Data>(run.kind, run.key, tx);
-      return { run: first ?? (await this.require<Input, Data>(run.id as string, tx)), created: false };
+      return { run: first ?? (await this.require<Input, Data>(row.id, tx)), created: false };
     }
+    row.seq = inserted.seq;
     const created = toRun<Input, Data>(row);
-    await this.#dispatcher.dispatch(tx, created);
+    if (place) await this.#insertEvents(tx, row.id, row.last_event, [{ type: 'state', data: { state: 'running' } }]);
+    else await this.#dispatcher.dispatch(tx, created);
     tx.signal('run', created.id);
     return { run: created, created: true };
   }
@@ -164,30 +181,38 @@ export class Journal {
    * Moves a run on from the state and epoch in `seen`: a holder settling it, or anyone resuming, reopening
    * or closing one that nobody holds. Undefined, with nothing written, when it has moved since.
    */
-  async move<Input, Data>(
-    tx: Tx,
-    seen: Pick<Run, 'id' | 'epoch' | 'state'> & { lastEvent?: number },
-    to: Settlement<Data>,
-  ): Promise<Run<Input, Data> | undefined> {
+  async move<Input, Data>(tx: Tx, seen: Run, to: Settlement<Data>): Promise<Run<Input, Data> | undefined> {
     const now = tx.now();
     const events = [...(to.events ?? []), { type: 'state', data: { state: to.state, error: to.error } }];
-    const wakeAt = to.state === 'queued' ? (to.wakeAt ?? now) : to.state === 'waiting' ? to.wakeAt : undefined;
+    const due = to.state === 'queued' ? (to.wakeAt ?? now) : to.state === 'waiting' ? to.wakeAt : undefined;
+    const wakeAt = typeof due === 'number' ? Math.ceil(due) : null;
+    const error = to.error ?? null;
     const [row] = await queries.moveRun(tx, {
       id: seen.id,
       epoch: seen.epoch,
       from: seen.state,
       // A run that nobody holds can leave a state and return to it within one epoch.
-      lastEvent: seen.state === 'running' ? null : (seen.lastEvent ?? null),
+      lastEvent: seen.state === 'running' ? null : seen.lastEvent,
       to: to.state,
       now,
-      wakeAt: typeof wakeAt === 'number' ? Math.ceil(wakeAt) : null,
+      wakeAt,
       events: events.length,
       data: toJson(to.data),
-      error: to.error ?? null,
+      error,
       keepCancel: to.state === 'queued' || to.state === 'waiting' ? 1 : 0,
     });
     if (!row) return undefined;
-    const run = toRun<Input, Data>(row);
+    const run: Run<Input, Data> = {
+      ...(seen as Run<Input>),
+      state: to.state,
+      holder: null,
+      cancelRequested: row.cancel_requested === 1,
+      wakeAt,
+      lastEvent: row.last_event,
+      data: row.data === null ? undefined : JSON.parse(row.data),
+      error,
+      updatedAt: now,
+    };
     await this.#insertEvents(tx, run.id, run.lastEvent, events);
     await to.alongside?.(tx);
     // A cancel that arrived while the holder was settling must not be lost.

@@ -1,9 +1,10 @@
 import { SECOND } from '../base/duration.ts';
 import { messageOf } from '../base/errors.ts';
+import { newId } from '../base/ids.ts';
 import type { Logger } from '../base/log.ts';
 import { after } from '../base/timers.ts';
 import type { Store, Tx } from '../store/store.ts';
-import type { Dispatcher, Worker } from './dispatcher.ts';
+import type { Dispatcher, Place, Worker } from './dispatcher.ts';
 import { LocalHolders } from './local-holders.ts';
 import { firstToWake, heldByOthers, readyToStart } from './queries.ts';
 import type { Run } from './run.ts';
@@ -45,6 +46,19 @@ export class LocalDispatcher implements Dispatcher {
     return !this.#holders.isAlive(holder);
   }
 
+  reserve(kind: string): Place | undefined {
+    const busy = this.#backlog || this.#scanning ? undefined : this.#busyWithRoom(kind);
+    if (!busy) return undefined;
+    this.#holders.join();
+    const id = newId();
+    busy.add(id);
+    const release = (): void => {
+      busy.delete(id);
+      if (this.#backlog || this.#scanning) this.#scan();
+    };
+    return { id, holder: this.#holders.name, release };
+  }
+
   async dispatch(tx: Tx, run: Run): Promise<void> {
     if (!this.#worker) return;
     // The claim is a write that comes after this one, so it can share its commit, and finds nothing if this one fails.
@@ -77,9 +91,14 @@ export class LocalDispatcher implements Dispatcher {
     this.#holders.leave();
   }
 
-  #start(kind: string, id: string, abandonedEpoch?: number): boolean {
+  #busyWithRoom(kind: string): Set<string> | undefined {
     const busy = this.#busy.get(kind);
-    if (!this.#worker || !busy || busy.has(id) || busy.size >= (this.#worker.capacity.get(kind) ?? 0)) return false;
+    return busy && busy.size < (this.#worker?.capacity.get(kind) ?? 0) ? busy : undefined;
+  }
+
+  #start(kind: string, id: string, abandonedEpoch?: number): boolean {
+    const busy = this.#busyWithRoom(kind);
+    if (!this.#worker || !busy || busy.has(id)) return false;
     busy.add(id);
     void this.#worker.work(id, abandonedEpoch).then((granted) => {
       busy.delete(id);

@@ -1,4 +1,4 @@
-import { type Insertable, type Kysely, type Selectable, sql } from 'kysely';
+import { type Compilable, type Kysely, type Selectable, sql } from 'kysely';
 import { precompile } from '../store/precompile.ts';
 import type { Schema } from '../store/schema/index.ts';
 import type { Reader, Tx } from '../store/store.ts';
@@ -16,16 +16,33 @@ export function laneIsFree(now: number) {
     and not exists (select 1 from runs other where other.lane = runs.lane and other.seq < runs.seq and other.wake_at <= ${now})`;
 }
 
-export const insertRun = precompile(
-  (
-    db: Db,
-    row: Required<
-      Omit<
-        Insertable<Schema['runs']>,
-        'seq' | 'holder' | 'epoch' | 'cancel_requested' | 'last_event' | 'error' | 'updated_at'
-      >
-    >,
-  ) =>
+interface Change extends Compilable {
+  returning(columns: readonly (keyof RunRow)[]): Compilable;
+}
+
+/**
+ * A statement that changes one run or none, and some columns as it left them. On SQLite, `returning` sets up an undo
+ * log and a temporary table each time, which takes several times as long as reading the row again.
+ */
+function changeRun<Parameters extends { id: string }, Column extends keyof RunRow>(
+  build: (db: Db, parameters: Parameters) => Change,
+  columns: readonly Column[],
+): (tx: Tx, parameters: Parameters) => Promise<Pick<RunRow, Column>[]> {
+  const change = precompile(build);
+  const returning = precompile((db: Db, parameters: Parameters) => build(db, parameters).returning(columns));
+  const readBack = precompile((db: Db, { id }: Parameters) =>
+    db.selectFrom('runs').select(columns).where('id', '=', id).where(sql<boolean>`changes() > 0`),
+  );
+  return async (tx, parameters) => {
+    if (tx.dialect === 'postgres') return returning(tx, parameters) as Promise<Pick<RunRow, Column>[]>;
+    // Both start at once, so that no other statement of this write comes between them.
+    const [, rows] = await Promise.all([change(tx, parameters), readBack(tx, parameters)]);
+    return rows as unknown as Pick<RunRow, Column>[];
+  };
+}
+
+export const insertRun = changeRun(
+  (db: Db, row: RunRow) =>
     db
       .insertInto('runs')
       .values({
@@ -37,14 +54,17 @@ export const insertRun = precompile(
         lane: row.lane,
         parent_id: row.parent_id,
         state: row.state,
+        holder: row.holder,
+        epoch: row.epoch,
         wake_at: row.wake_at,
+        last_event: row.last_event,
         input: row.input,
         data: row.data,
         created_at: row.created_at,
-        updated_at: row.created_at,
+        updated_at: row.updated_at,
       })
-      .onConflict((conflict) => conflict.doNothing())
-      .returningAll(),
+      .onConflict((conflict) => conflict.doNothing()),
+  ['seq'],
 );
 
 export const selectRun = precompile((db: Db, { id }: { id: string }) =>
@@ -115,7 +135,7 @@ export const takeOver = precompile(
 );
 
 /** Matches nothing when the writer no longer holds the run. */
-export const advanceHeld = precompile(
+export const advanceHeld = changeRun(
   (db: Db, write: { id: string; epoch: number; now: number; events: number; data: string | null }) =>
     db
       .updateTable('runs')
@@ -126,8 +146,8 @@ export const advanceHeld = precompile(
       })
       .where('id', '=', write.id)
       .where('epoch', '=', write.epoch)
-      .where('state', '=', RUNNING)
-      .returning('last_event'),
+      .where('state', '=', RUNNING),
+  ['last_event'],
 );
 
 interface Move {
@@ -146,24 +166,25 @@ interface Move {
 }
 
 /** Matches nothing unless the run is still in the state and epoch that the caller saw. */
-export const moveRun = precompile((db: Db, move: Move) =>
-  db
-    .updateTable('runs')
-    .set({
-      state: move.to,
-      holder: null,
-      wake_at: move.wakeAt,
-      cancel_requested: sql`cancel_requested * ${move.keepCancel}`,
-      last_event: sql`last_event + ${move.events}`,
-      data: sql`coalesce(${move.data}, data)`,
-      error: move.error,
-      updated_at: move.now,
-    })
-    .where('id', '=', move.id)
-    .where('epoch', '=', move.epoch)
-    .where('state', '=', move.from)
-    .where('last_event', '=', sql<number>`coalesce(${move.lastEvent}, last_event)`)
-    .returningAll(),
+export const moveRun = changeRun(
+  (db: Db, move: Move) =>
+    db
+      .updateTable('runs')
+      .set({
+        state: move.to,
+        holder: null,
+        wake_at: move.wakeAt,
+        cancel_requested: sql`cancel_requested * ${move.keepCancel}`,
+        last_event: sql`last_event + ${move.events}`,
+        data: sql`coalesce(${move.data}, data)`,
+        error: move.error,
+        updated_at: move.now,
+      })
+      .where('id', '=', move.id)
+      .where('epoch', '=', move.epoch)
+      .where('state', '=', move.from)
+      .where('last_event', '=', sql<number>`coalesce(${move.lastEvent}, last_event)`),
+  ['last_event', 'cancel_requested', 'data'],
 );
 
 export const insertEvent = precompile((db: Db, { run_id, seq, at, type, data }: Schema['events']) =>

@@ -4,8 +4,8 @@ import { lazy } from '../base/lazy.ts';
 import type { Logger } from '../base/log.ts';
 import { sleep } from '../base/timers.ts';
 import type { Redactor } from '../net/redact.ts';
-import { StoreUnavailable } from '../store/store.ts';
-import type { Dispatcher } from './dispatcher.ts';
+import { StoreUnavailable, type Tx } from '../store/store.ts';
+import type { Dispatcher, Place } from './dispatcher.ts';
 import { HeldRun } from './held-run.ts';
 import { Holdings } from './holdings.ts';
 import type { Journal } from './journal.ts';
@@ -14,6 +14,12 @@ import { isActive, type Run, RunCanceled, RunInterrupted, type Settlement } from
 
 /** Does a held run's work, from whatever its checkpoint and events say was done before. */
 export type RunHandler<Input = unknown, Data = unknown> = (held: HeldRun<Input, Data>) => Promise<Settlement<Data>>;
+
+export interface Started<Input, Data> {
+  submitted: Promise<Run<Input, Data>>;
+  /** The run as its first holder left it, if that was this process. Never rejects. */
+  worked?: Promise<Run<Input, Data> | undefined>;
+}
 
 // How long a handler gets to wind down after its signal aborts, before the run is settled without it.
 const WIND_DOWN_MS = 3 * SECOND;
@@ -52,6 +58,25 @@ export class Runner {
   }
 
   /**
+   * Makes the write `submit`, which gets a place when this process can start a run of this kind at once. If it hands
+   * that to `journal.submit`, the run is never queued.
+   */
+  start<Input, Data>(
+    kind: string,
+    submit: (tx: Tx, place: Place | undefined) => Promise<Run<Input, Data>>,
+  ): Started<Input, Data> {
+    const place = this.#stopping ? undefined : this.#dispatcher.reserve?.(kind);
+    const submitted = this.#journal.store.write((tx) => submit(tx, place));
+    if (!place) return { submitted };
+    const granted = submitted.then(
+      (run) => (run.id === place.id ? run : undefined),
+      () => undefined,
+    );
+    const worked = this.#see(place.id, this.#handle(place.id, granted, false), false, place.release);
+    return { submitted, worked: worked as Promise<Run<Input, Data> | undefined> };
+  }
+
+  /**
    * Sees one run through: works on it here, or waits while a live holder does. Returns once it rests, once
    * `enough` says so, or when `signal` aborts, which ends the wait and not the run.
    */
@@ -86,7 +111,17 @@ export class Runner {
 
   async #work(id: string, abandonedEpoch?: number, rethrow = false): Promise<boolean> {
     if (this.#stopping) return false;
-    const working = this.#claimAndHandle(id, abandonedEpoch);
+    const working = this.#handle(id, this.#claim(id, abandonedEpoch), abandonedEpoch !== undefined);
+    return (await this.#see(id, working, rethrow)) !== undefined;
+  }
+
+  /** Keeps `stop` waiting until the work has ended. */
+  async #see(
+    id: string,
+    working: Promise<Run | undefined>,
+    rethrow: boolean,
+    ended?: () => void,
+  ): Promise<Run | undefined> {
     this.#working.add(working);
     try {
       return await working;
@@ -94,21 +129,22 @@ export class Runner {
       if (rethrow) throw error;
       this.#log.error({ run: id, error: messageOf(error) }, 'cannot work on a run');
       await sleep(SECOND);
-      return false;
+      return undefined;
     } finally {
       this.#working.delete(working);
+      ended?.();
     }
   }
 
-  async #claimAndHandle(id: string, abandonedEpoch: number | undefined): Promise<boolean> {
+  /** The run as it was settled, or as it was granted if it was then lost. Undefined when it was not granted. */
+  async #handle(id: string, granted: Promise<Run | undefined>, takenOver: boolean): Promise<Run | undefined> {
     using holding = this.#holdings.begin(id);
-    const run = await this.#claim(id, abandonedEpoch);
-    if (!run) return false;
+    const run = await granted;
+    if (!run) return undefined;
     const controller = holding.grant(run);
     if (this.#stopping) controller.abort(new RunInterrupted('Errand is stopping'));
-    const held = new HeldRun(this.#journal, run, controller, abandonedEpoch !== undefined);
-    await this.#settle(held, await this.#outcome(held));
-    return true;
+    const held = new HeldRun(this.#journal, run, controller, takenOver);
+    return (await this.#settle(held, await this.#outcome(held))) ?? run;
   }
 
   async #claim(id: string, abandonedEpoch: number | undefined): Promise<Run | undefined> {
@@ -161,10 +197,11 @@ export class Runner {
     return { state: 'failed', error: this.#redactor.secrets(explain(error)) };
   }
 
-  async #settle(held: HeldRun, outcome: Settlement): Promise<void> {
+  async #settle(held: HeldRun, outcome: Settlement): Promise<Run | undefined> {
     const settle = (settlement: Settlement): Promise<Run | undefined> => this.#persist(() => held.settle(settlement));
     const run = await settle(outcome).catch((error: unknown) => settle(this.#afterError(held, error)));
     this.#log.debug({ run: held.id, kind: held.run.kind, state: run?.state ?? 'lost' }, 'run settled');
+    return run;
   }
 
   /** While the store is away the run stays in this process's hands, so nobody else would pick it up. */

@@ -42,3 +42,43 @@ test('a run whose write is rolled back never starts, and the next one does', asy
   await node.journal.rested((await submit(node, { input: 'next' })).id);
   expect(node.log.filter((entry) => entry !== 'commit')).toEqual(['start next']);
 });
+
+const start = ({ runner, journal }, input, more = {}, goOn = () => {}) =>
+  runner.start('test', async (tx, place) => {
+    const { run } = await journal.submit(tx, { kind: 'test', owner: 'me', input, ...more }, place);
+    goOn();
+    return run;
+  });
+
+test('a run that is started in a place is granted as it is made, and ends as the store has it', async () => {
+  const node = await watchedNode();
+  const { submitted, worked } = start(node, 'it');
+  const { id } = await submitted;
+  expect(await worked).toEqual({ ...(await node.journal.require(id)), state: 'completed', epoch: 1 });
+  expect(node.log).toEqual(['commit', 'start it', 'commit']);
+  expect((await node.journal.events(id)).map(({ seq, data }) => [seq, data.state])).toEqual([
+    [1, 'running'],
+    [2, 'completed'],
+  ]);
+});
+
+test('a place is given back when its write fails or finds a repeat, and nothing starts', async () => {
+  const node = await watchedNode();
+  await start(node, 'first', { key: 'once' }).worked;
+  for (let tries = 0; tries < 5; tries++) {
+    const failing = start(node, 'lost', {}, () => JSON.parse('{'));
+    await expect(failing.submitted).rejects.toThrow(SyntaxError);
+    expect([await failing.worked, await start(node, 'repeat', { key: 'once' }).worked]).toEqual([undefined, undefined]);
+  }
+  expect((await start(node, 'last').worked).state).toBe('completed');
+  expect(node.log.filter((entry) => entry !== 'commit')).toEqual(['start first', 'start last']);
+});
+
+test('runs past the places are queued, and start in their order as places come free', async () => {
+  const node = await watchedNode();
+  const started = [0, 1, 2, 3, 4, 5].map((input) => start(node, input));
+  const runs = await Promise.all(started.map(({ submitted }) => submitted));
+  expect(runs.map(({ state }) => state)).toEqual([...Array(4).fill('running'), 'queued', 'queued']);
+  await Promise.all(runs.map(({ id }) => node.journal.rested(id)));
+  expect(node.log.filter((entry) => entry !== 'commit')).toEqual([0, 1, 2, 3, 4, 5].map((at) => `start ${at}`));
+});

@@ -1,6 +1,8 @@
 import { SECOND } from '../../../base/duration.ts';
 import { newId, sha256 } from '../../../base/ids.ts';
+import type { Place } from '../../../runs/dispatcher.ts';
 import { isFinished, type Settlement } from '../../../runs/run.ts';
+import type { Started } from '../../../runs/runner.ts';
 import type { Reader, Tx } from '../../../store/store.ts';
 import { recordExchange } from '../../wire/audit.ts';
 import { DEFAULT_MAX_HOPS, readHops } from '../../wire/hops.ts';
@@ -55,17 +57,31 @@ export class Intake {
   }
 
   async accept(arrival: Arrival): Promise<TaskRun> {
-    const { config, store, redactor } = this.#profile;
+    const text = this.#auditText(arrival);
+    const { taskId } = arrival.message;
+    return this.#profile.store.write((tx) =>
+      taskId ? this.#resume(tx, arrival, text, taskId) : this.#open(tx, arrival, text),
+    );
+  }
+
+  /** For a caller that waits for the answer, and so never sees its task queued: a new conversation may start at once. */
+  acceptAndStart(arrival: Arrival): Started<TaskInput, TaskData> {
+    const { taskId, contextId } = arrival.message;
+    if (taskId || contextId) return { submitted: this.accept(arrival) };
+    const text = this.#auditText(arrival);
+    return this.#profile.runner.start(TASK_RUN, (tx, place) => this.#open(tx, arrival, text, place));
+  }
+
+  #auditText({ message: { parts } }: Arrival): string {
+    const { config, redactor } = this.#profile;
     const { input_modes } = config.settings.a2a;
-    const { parts, taskId } = arrival.message;
     const unwanted = parts.map(mediaTypeOf).find((type) => !isAccepted(type, input_modes));
     if (unwanted)
       throw new Refusal('CONTENT_TYPE_NOT_SUPPORTED', `This agent takes ${input_modes.join(', ')}, not ${unwanted}.`);
-    const text = redactor.outbound(spellOut(parts));
-    return store.write((tx) => (taskId ? this.#resume(tx, arrival, text, taskId) : this.#open(tx, arrival, text)));
+    return redactor.outbound(spellOut(parts));
   }
 
-  async #open(tx: Tx, arrival: Arrival, text: string): Promise<TaskRun> {
+  async #open(tx: Tx, arrival: Arrival, text: string, place?: Place): Promise<TaskRun> {
     const { journal, config } = this.#profile;
     const { peer, message, outputModes, job } = arrival;
     const contextId = message.contextId ?? newId();
@@ -85,14 +101,9 @@ export class Intake {
       });
     }
     const objection = this.#objection(message, message.contextId ? await countTurn(tx, session) : 1);
-    const { run, created } = await journal.submit<TaskInput, TaskData>(tx, {
-      kind: TASK_RUN,
-      key,
-      owner: peer,
-      subject: session,
-      lane: session,
-      input: { contextId, message, outputModes, job },
-    });
+    const input = { contextId, message, outputModes, job };
+    const task = { kind: TASK_RUN, key, owner: peer, subject: session, lane: session, input };
+    const { run, created } = await journal.submit<TaskInput, TaskData>(tx, task, objection ? undefined : place);
     if (!created) return this.#repeat(tx, run, arrival);
     await this.#record(tx, run, arrival, text);
     return objection ? ((await journal.move(tx, run, rejection(objection))) as TaskRun) : run;

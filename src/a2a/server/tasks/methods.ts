@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import { SECOND } from '../../../base/duration.ts';
+import { waitAtMost } from '../../../base/timers.ts';
 import { isActive, isFinished } from '../../../runs/run.ts';
 import { precompile } from '../../../store/precompile.ts';
 import type { Schema } from '../../../store/schema/index.ts';
@@ -9,7 +10,7 @@ import type { Request } from '../protocol/requests.ts';
 import { isUnderWay, type StreamResponse, type Task } from '../protocol/types.ts';
 import { checkWebhook } from '../push/methods.ts';
 import { draftOf } from './draft.ts';
-import { ownTask } from './intake.ts';
+import { type Arrival, ownTask } from './intake.ts';
 import { listTaskRuns } from './listing.ts';
 import { requestedJob } from './offered-jobs.ts';
 import { agentMessage, stateOf, type TaskRun, toTask } from './task.ts';
@@ -18,16 +19,16 @@ import { lastUpdate, taskUpdates } from './updates.ts';
 // Longer than the runner lets a canceled worker wind down.
 const CANCEL_WAIT_MS = 5 * SECOND;
 
-async function accept(call: Call, { message, contextId, configuration }: Request<'SendMessage'>): Promise<TaskRun> {
+async function arrivalOf(call: Call, { message, contextId, configuration }: Request<'SendMessage'>): Promise<Arrival> {
   const { agent, peer } = call;
   const webhook = configuration?.taskPushNotificationConfig;
-  return agent.intake.accept({
+  return {
     peer,
     message: message.contextId || !contextId ? message : { ...message, contextId },
     outputModes: configuration?.acceptedOutputModes,
     job: requestedJob(agent.profile.config, peer, message, call.wantsReceipts),
     webhook: webhook && (await checkWebhook(call, webhook)),
-  });
+  };
 }
 
 const selectState = precompile((db: Kysely<Schema>, { id }: { id: string }) =>
@@ -50,14 +51,23 @@ async function settled({ agent: { profile }, peer, signal }: Call, id: string, w
   }
 }
 
+async function answered(call: Call, arrival: Arrival): Promise<TaskRun> {
+  const { intake, replyTimeoutMs } = call.agent;
+  const { submitted, worked } = intake.acceptAndStart(arrival);
+  const { id } = await submitted;
+  const deadline = performance.now() + replyTimeoutMs;
+  const run = worked && (await waitAtMost(replyTimeoutMs, call.signal, worked));
+  return run && !isUnderWay(stateOf(run)) ? run : settled(call, id, deadline - performance.now());
+}
+
 async function view({ agent }: Call, run: TaskRun, historyLength?: number): Promise<Task> {
   return toTask(run, historyLength, run.state === 'running' ? (await draftOf(agent.profile, run)).text : '');
 }
 
 export async function sendMessage(call: Call, request: Request<'SendMessage'>): Promise<StreamResponse> {
   const { returnImmediately, historyLength } = request.configuration ?? {};
-  const accepted = await accept(call, request);
-  const run = returnImmediately ? accepted : await settled(call, accepted.id, call.agent.replyTimeoutMs);
+  const arrival = await arrivalOf(call, request);
+  const run = await (returnImmediately ? call.agent.intake.accept(arrival) : answered(call, arrival));
   if (run.data?.direct && run.data.artifact) return { message: agentMessage(run, run.data.artifact.parts) };
   const task = await view(call, run, historyLength);
   // A caller that does not poll would take a half-written reply for the whole.
@@ -68,7 +78,7 @@ export async function* sendStreamingMessage(
   call: Call,
   request: Request<'SendMessage'>,
 ): AsyncGenerator<StreamResponse> {
-  const run = await accept(call, request);
+  const run = await call.agent.intake.accept(await arrivalOf(call, request));
   const historyLength = request.configuration?.historyLength;
   if (isUnderWay(stateOf(run))) return yield* taskUpdates(call, run, historyLength);
   yield { task: toTask(run, historyLength) };

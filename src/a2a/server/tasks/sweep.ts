@@ -1,6 +1,7 @@
 import { MINUTE } from '../../../base/duration.ts';
 import { messageOf } from '../../../base/errors.ts';
 import { RUNNING } from '../../../runs/queries.ts';
+import { toRun } from '../../../runs/run.ts';
 import { pruneCounters } from '../counters.ts';
 import type { Profile } from '../profile.ts';
 import { TASK_RUN } from './task.ts';
@@ -23,7 +24,7 @@ export class OrphanSweep {
 
   async sweep(now = this.#profile.store.now()): Promise<void> {
     const { store, journal, dispatcher } = this.#profile;
-    const running = store.db.selectFrom('runs').select(['id', 'epoch', 'state', 'holder']).where('state', '=', RUNNING);
+    const running = store.db.selectFrom('runs').selectAll().where('state', '=', RUNNING);
     const orphans = new Map<string, number>();
     for (const run of await running.where('kind', '=', TASK_RUN).execute()) {
       if (await dispatcher.isAlive(run.holder as string)) continue;
@@ -32,7 +33,7 @@ export class OrphanSweep {
       if (now - since < this.#graceMs) orphans.set(hold, since);
       else
         await store.write((tx) =>
-          journal.move(tx, run, { state: 'failed', error: 'its worker died and none took over' }),
+          journal.move(tx, toRun(run), { state: 'failed', error: 'its worker died and none took over' }),
         );
     }
     this.#firstSeen = orphans;
