@@ -1,6 +1,6 @@
-import { statSync } from 'node:fs';
+import { lstatSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { ErrandError } from '../base/errors.ts';
+import { ErrandError, InputError } from '../base/errors.ts';
 import { readText } from '../base/read-text.ts';
 import type { Config } from '../config/config.ts';
 import { YamlSource } from '../config/yaml-source.ts';
@@ -32,6 +32,10 @@ export class Org {
   chart(): Chart | undefined {
     for (const file of this.#files) {
       const info = statSync(file, { throwIfNoEntry: false, bigint: true });
+      if (!info && lstatSync(file, { throwIfNoEntry: false }))
+        throw new InputError(`${file} is a symlink to a file that does not exist`, {
+          fix: 'Put that file back, or remove the symlink.',
+        });
       if (!info) continue;
       const stamp = `${file} ${info.ino} ${info.ctimeNs} ${info.size}`;
       if (this.#cached?.stamp !== stamp)

@@ -1,3 +1,5 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { YamlSource } from '../../src/config/yaml-source.ts';
@@ -53,6 +55,12 @@ test.each([
   ],
 ])('a chart is refused by file and line: %j', (text, message) => {
   expect(() => parseChart(new YamlSource(text, 'org.yaml'))).toThrow(message);
+});
+
+test('a chart whose symlink leads nowhere is broken, not absent', async () => {
+  const home = errandHome();
+  symlinkSync(join(home.path, 'checkout', 'org.yaml'), join(home.path, 'org.yaml'));
+  expect(await home.run(['org', 'check'])).toMatchObject({ code: 2, stderr: expect.stringContaining('is a symlink') });
 });
 
 test('nothing is delivered until a named member accepts, and the receipt says who and what', async () => {
