@@ -123,6 +123,17 @@ test('a run shows its diff, transcript and tokens, with secrets masked', async (
   expect(days.flatMap(({ outcomes }) => Object.entries(outcomes))).toEqual([['waiting', 1]]);
 });
 
+test('a download keeps bytes that are not text, and masks a secret that is not ASCII', async () => {
+  const { as, apply, run, url } = await adminGateway({}, { A_TOKEN: 'şifre-ünlü' });
+  await apply({ name: 'export', command: "printf '\\377 şifre-ünlü' > out.bin", outputs: ['out.bin'] });
+  const [id, { get, token }] = [await run('export'), await as('operator')];
+  const { sha256 } = (await get(`/api/runs/${id}/outputs`)).json.pieces.find(({ path }) => path);
+  const download = await fetch(`${url}/api/runs/${id}/outputs/${sha256}`, {
+    headers: { authorization: `Bearer ${token}` },
+  });
+  expect(Buffer.from(await download.bytes()).toString('latin1')).toBe('\xff [redacted]');
+});
+
 test('a draft is checked by line, lists its slots, and cannot overwrite a newer version', async () => {
   const operator = await (await adminGateway({})).as('operator');
   const check = async (source, changes?) => (await operator.post('/api/job-checks', { source, changes })).json;

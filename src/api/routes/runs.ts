@@ -1,15 +1,14 @@
 import * as z from 'zod';
-import { InputError, NotFoundError } from '../../base/errors.ts';
+import { InputError } from '../../base/errors.ts';
 import { decide } from '../../jobs/acceptance.ts';
 import type { JobRun } from '../../jobs/checkpoint.ts';
 import type { ResolveAction } from '../../jobs/control.ts';
 import { receiptOf } from '../../jobs/receipt.ts';
 import { isFinished } from '../../runs/run.ts';
-import { getBlob } from '../../store/blobs.ts';
 import { requireResolver } from '../authority.ts';
 import type { AdminParts } from '../parts.ts';
 import { amount, route, words } from '../route.ts';
-import { outputsOf, placesOf } from '../views/outputs.ts';
+import { outputBytes, outputsOf } from '../views/outputs.ts';
 import { runDetail, transcript } from '../views/run.ts';
 import { jobName } from './jobs.ts';
 
@@ -86,12 +85,9 @@ export const runRoutes = [
     mediaType: 'application/octet-stream',
     input: { params: params.extend({ sha256: words(64) }) },
     async handle({ parts, params: { run, sha256 }, reply }) {
-      if (!placesOf(await parts.jobs.getRun(run)).some((place) => place.sha256 === sha256))
-        throw new NotFoundError(`Run ${run} has no such output`, { fix: `See /api/runs/${run}/outputs.` });
-      const content = await getBlob(parts.store, sha256);
+      const content = await outputBytes(parts, await parts.jobs.getRun(run), sha256);
       reply.header('content-disposition', 'attachment');
-      // Latin-1 maps each byte to one character and back, so a file that is not text comes through whole.
-      return Buffer.from(parts.redactor.secrets(content.toString('latin1')), 'latin1');
+      return content;
     },
   }),
   route({

@@ -1,11 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { ErrandError, messageOf } from '../../base/errors.ts';
+import { ErrandError, messageOf, NotFoundError } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import { versionOf } from '../../jobs/acceptance.ts';
 import type { JobRun } from '../../jobs/checkpoint.ts';
 import { Repository } from '../../jobs/git/repository.ts';
 import { requireJob } from '../../jobs/job.ts';
 import { repoOf } from '../../jobs/reach.ts';
+import { Redactor } from '../../net/redact.ts';
 import type { OutputFile } from '../../runs/target.ts';
 import { getBlob } from '../../store/blobs.ts';
 import { StoreUnavailable } from '../../store/store.ts';
@@ -41,7 +42,7 @@ const asText = (content: Buffer | undefined): string | undefined =>
   content && isUtf8(content) && !content.includes(0) ? String(content) : undefined;
 
 /** A reply that was saved as a file is listed once, as that file. */
-export function placesOf({ data: { output } }: JobRun): Place[] {
+function placesOf({ data: { output } }: JobRun): Place[] {
   const files = output?.files ?? [];
   const isSaved = files.some(({ sha256 }) => sha256 === output?.reply);
   return [...(output?.reply && !isSaved ? [{ path: null, sha256: output.reply }] : []), ...files];
@@ -94,4 +95,17 @@ export async function outputsOf(parts: AdminParts, run: JobRun): Promise<Outputs
     pieces.push(index < PIECES_SHOWN ? await pieceAt(parts, run, place) : listedOnly);
   }
   return { version: versionOf(run.data), pieces };
+}
+
+/** One output whole, with known secrets masked. */
+export async function outputBytes({ store, redactor }: AdminParts, run: JobRun, sha256: string): Promise<Buffer> {
+  if (!placesOf(run).some((place) => place.sha256 === sha256))
+    throw new NotFoundError(`Run ${run.id} has no such output`, { fix: `See /api/runs/${run.id}/outputs.` });
+  // Latin-1 maps each byte to one character and back, so a file that is not text comes through whole.
+  const bytewise = new Redactor();
+  for (const secret of redactor.known) {
+    bytewise.add(secret);
+    bytewise.add(Buffer.from(secret).toString('latin1'));
+  }
+  return Buffer.from(bytewise.secrets((await getBlob(store, sha256)).toString('latin1')), 'latin1');
 }
