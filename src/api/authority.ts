@@ -49,17 +49,22 @@ function guardedKeys(member: string, { accept }: JobDefinition, changed: Key[]):
   return changed.filter((key) => key === 'accept' || (key === 'owner' && accept?.by.length === 0));
 }
 
-/** Throws unless the member may store `next` in place of `previous`, or as a new job. */
-export async function requireEditor(
+/** Throws unless the member may edit this job, or with none create one. Ask it before reading what they wrote. */
+export async function requireAuthor(parts: Parts, member: string, job: JobDefinition | undefined): Promise<void> {
+  if (job) requireManager(parts, member, job);
+  else if (!(await mayCreateJobs(parts, member)))
+    throw new NotAllowed(`${member} manages no job, and so may not create one`, { fix: 'Ask an admin.' });
+}
+
+/** Throws unless an author may store `next` in place of `previous`, or as a new job. */
+export function requireEditor(
   parts: Parts,
   member: string,
   previous: JobDefinition | undefined,
   next: JobDefinition,
-): Promise<void> {
+): void {
   const { org } = parts;
   if (previous) requireManager(parts, member, previous);
-  else if (!(await mayCreateJobs(parts, member)))
-    throw new NotAllowed(`${member} manages no job, and so may not create one`, { fix: 'Ask an admin.' });
   if (!org.mayManage(member, next.owner))
     throw new NotAllowed(`${member} may not give a job to ${next.owner ?? OPERATOR}`, {
       fix: 'Set owner to yourself, your team, or someone who reports to you.',

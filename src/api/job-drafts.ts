@@ -10,7 +10,7 @@ import { parseSchedule } from '../jobs/schedule/parse.ts';
 import { nextSlots } from '../jobs/schedule/slots.ts';
 import { validateJob } from '../jobs/validate.ts';
 import { NotAllowed } from '../org/org.ts';
-import { requireEditor } from './authority.ts';
+import { requireAuthor, requireEditor } from './authority.ts';
 import type { AdminParts } from './parts.ts';
 import { HttpError } from './route.ts';
 import { SLOTS_SHOWN } from './views/jobs.ts';
@@ -53,10 +53,10 @@ async function allowedDefinition(
 ): Promise<JobDefinition> {
   const definition = await validateJob(parts.jobs.parts, source);
   const namesake = await findJob(parts.store, definition.name);
-  if (namesake && namesake.id !== job?.id && !namesake.removed)
+  if (namesake && namesake.id !== job?.id && (job || !namesake.removed))
     throw new HttpError(409, `There is already a job "${namesake.name}"`, { fix: 'Choose another name.' });
   // A removed job's name brings that job back with its runs, so that counts as editing it.
-  await requireEditor(parts, member, (job ?? namesake)?.definition, definition);
+  requireEditor(parts, member, (job ?? namesake)?.definition, definition);
   return definition;
 }
 
@@ -64,6 +64,7 @@ async function allowedDefinition(
 export async function checkDraft(parts: AdminParts, member: string, draft: Draft, job?: Job): Promise<DraftCheck> {
   const check: DraftCheck = { source: draft.source, fields: null, problem: null, timezone: null, slots: [] };
   try {
+    await requireAuthor(parts, member, job?.definition);
     check.source = textOf(draft);
     const source = new YamlSource(check.source, FILE_NAME);
     check.fields = isRecord(source.value) ? source.value : {};
@@ -81,6 +82,7 @@ export async function checkDraft(parts: AdminParts, member: string, draft: Draft
 
 /** Creates a job, or with `job` stores its next version. */
 export async function saveDraft(parts: AdminParts, member: string, draft: Draft, job?: Job): Promise<Applied> {
+  await requireAuthor(parts, member, job?.definition);
   const source = new YamlSource(textOf(draft), FILE_NAME);
   await allowedDefinition(parts, member, source, job);
   return parts.jobs.apply(

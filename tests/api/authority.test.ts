@@ -23,6 +23,8 @@ test('only the owner, those above and admins manage a job', async () => {
   expect((await visitor.post(`/api/runs/${failed}/resolve`, { action: 'retry' })).status).toBe(403);
   expect((await edit(visitor, { owner: 'visitor', command: 'id' })).status).toBe(403);
   expect((await visitor.post('/api/jobs', { source: 'name: mine\nowner: visitor\ncommand: id' })).status).toBe(403);
+  expect((await visitor.post('/api/jobs', { source: '[' })).status).toBe(403);
+  expect((await visitor.post('/api/job-checks', { source: '[', job: 'post' })).json.problem.error).toContain('may not');
   expect((await visitor.get('/api/jobs/post')).json).toMatchObject({ source: null, may_manage: false, version: 1 });
 
   for (const name of ['writer', 'editor', 'chief'])

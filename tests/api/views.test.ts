@@ -154,6 +154,17 @@ test('a draft is checked by line, lists its slots, and cannot overwrite a newer 
   expect((await Promise.all([save('pwd'), save('date')])).map(({ status }) => status).sort()).toEqual([200, 409]);
 });
 
+test("a draft that takes a removed job's name fails its check, as it would fail to be saved", async () => {
+  const { as, apply, services } = await adminGateway({});
+  for (const name of ['kept', 'gone']) await apply({ name, command: 'ls' });
+  await services.jobs.remove('gone');
+  const { json } = await (await as('operator')).post('/api/job-checks', {
+    source: 'name: gone\ncommand: ls',
+    job: 'kept',
+  });
+  expect(json.problem.error).toBe('There is already a job "gone"');
+});
+
 test('only a configured peer is discovered', async () => {
   const elsewhere = await serve(() => ({ json: {} }));
   const operator = await (await adminGateway({})).as('operator');
