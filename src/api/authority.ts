@@ -3,7 +3,7 @@ import { acceptorsOf, mayDecide } from '../jobs/acceptance.ts';
 import type { JobRun } from '../jobs/checkpoint.ts';
 import type { ResolveAction } from '../jobs/control.ts';
 import type { JobDefinition } from '../jobs/definition.ts';
-import { type Job, listJobs } from '../jobs/job.ts';
+import type { Job } from '../jobs/job.ts';
 import { receiptOf } from '../jobs/receipt.ts';
 import { NotAllowed, OPERATOR } from '../org/org.ts';
 import type { AdminParts } from './parts.ts';
@@ -37,8 +37,10 @@ export function requireManager({ org }: Parts, member: string, { name, owner }: 
 /** A job runs commands, so making one is for those who can already edit one. */
 export async function mayCreateJobs({ org, store }: Parts, member: string): Promise<boolean> {
   if (org.mayManage(member, undefined)) return true;
-  const owners = new Set((await listJobs(store)).map(({ definition }) => definition.owner));
-  return [...owners].some((owner) => org.mayManage(member, owner));
+  // Only the owner is wanted, and validating each job takes many times as long as reading it.
+  const rows = await store.db.selectFrom('jobs').select('definition').where('removed_at', 'is', null).execute();
+  const owners = new Set(rows.map(({ definition }) => JSON.parse(definition).owner));
+  return [...owners].some((owner) => owner != null && org.mayManage(member, String(owner)));
 }
 
 /** The keys through which an edit could take away the sign-off, or send work out ahead of it. */

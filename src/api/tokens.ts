@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { InputError, NotFoundError } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
 import { didYouMean } from '../base/suggest.ts';
+import { memberKey } from '../org/chart.ts';
 import type { Member, Org } from '../org/org.ts';
 import type { TokenKind } from '../store/schema/admin.ts';
 import type { Reader, Store, Tx } from '../store/store.ts';
@@ -84,7 +85,7 @@ export function listTokens(reader: Reader): Promise<TokenRecord[]> {
 export function revokeTokens(store: Store, idOrMember: string): Promise<TokenRecord[]> {
   return store.write(async (tx) => {
     const revoked = (await listTokens(tx)).filter(
-      ({ id, member }) => id === idOrMember || member.toLowerCase() === idOrMember.toLowerCase(),
+      ({ id, member }) => id === idOrMember || memberKey(member) === memberKey(idOrMember),
     );
     if (revoked.length === 0)
       throw new NotFoundError('No token has that id or member', { fix: 'List them with: errand dashboard token list' });

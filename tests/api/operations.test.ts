@@ -1,9 +1,13 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Counter } from '../../src/api/counters.ts';
 import { serveAdmin } from '../../src/api/listener.ts';
+import { metricsText } from '../../src/api/views/metrics.ts';
+import { sourceOf } from '../../src/jobs/jobs.ts';
 import { StoreUnavailable } from '../../src/store/store.ts';
 import { adminGateway, send } from '../support/admin.ts';
 import { errandHome } from '../support/cli.ts';
 import { serve } from '../support/http.ts';
+import { testServices } from '../support/services.ts';
 
 test('readiness goes red while the store is away and once the gateway is stopping', async () => {
   const { services, as, apply } = await adminGateway({});
@@ -45,6 +49,33 @@ test('metrics count runs, and a name cannot break out of its label', async () =>
       'errand_incidents_open 1',
     ]),
   );
+});
+
+test('metrics agree with the list of jobs on each state and latest run', async () => {
+  const services = await testServices();
+  const { jobs, store, config } = services;
+  const states = ['scheduled', 'late', 'paused', 'completed', 'on_request'];
+  for (const name of [...states, 'removed']) {
+    const schedule = name === 'on_request' ? undefined : 'every 2h';
+    await jobs.apply({
+      source: sourceOf({ name: ` ${name.toUpperCase()}`, schedule, command: 'echo hi' }),
+      folder: config.home.path,
+    });
+  }
+  for (const name of ['on_request', 'on_request', 'removed']) await jobs.finish((await jobs.run(name)).id);
+  await Promise.all([jobs.resume('late', Date.now() - 60_000), jobs.pause('paused'), jobs.remove('removed')]);
+  await store.write((tx) =>
+    tx.db.updateTable('jobs').set({ next_run_at: null }).where('name_key', '=', 'completed').execute(),
+  );
+
+  const listed = await jobs.list();
+  expect(listed.map(({ state }) => state)).toEqual(states.toSorted());
+  const { name, last } = listed.find((job) => job.last);
+  const text = await metricsText(services, { jobRuns: new Counter(), requests: new Counter() });
+  expect(text.match(/^errand_(jobs|job_last_run\w+)\{.*/gm)).toEqual([
+    ...states.map((state) => `errand_jobs{state="${state}"} 1`),
+    `errand_job_last_run_timestamp_seconds{job_name="${name}",outcome="done"} ${Date.parse(last.updated_at) / 1000}`,
+  ]);
 });
 
 test('the OpenAPI description states the limits that requests are held to', async () => {

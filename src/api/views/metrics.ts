@@ -1,7 +1,9 @@
 import { sql } from 'kysely';
 import { VERSION } from '../../base/package.ts';
 import type { Outcome } from '../../jobs/checkpoint.ts';
+import { LATE_AFTER_MS } from '../../jobs/health.ts';
 import { RUNNING } from '../../runs/queries.ts';
+import type { Reader } from '../../store/store.ts';
 import type { Counters, Labels, Sample } from '../counters.ts';
 import type { AdminParts } from '../parts.ts';
 import { activity } from './activity.ts';
@@ -23,22 +25,32 @@ function familyText([name, help, samples]: Family): string {
   return `# HELP ${name} ${help}\n# TYPE ${name} ${name.endsWith('_total') ? 'counter' : 'gauge'}\n${lines.join('')}`;
 }
 
+/** The `state` of `Jobs.summary`, in SQL, since a scrape must not validate every job. */
+async function jobsByState(reader: Reader): Promise<Sample[]> {
+  const state = sql<string>`case when paused = 1 then 'paused' when schedule is null then 'on_request'
+    when next_run_at is null then 'completed' when next_run_at < ${reader.now() - LATE_AFTER_MS} then 'late'
+    else 'scheduled' end`;
+  const jobs = reader.db.selectFrom('jobs').where('removed_at', 'is', null);
+  const counts = await jobs
+    .select([state.as('state'), total])
+    .groupBy(sql`1`)
+    .execute();
+  return JOB_STATES.map((state) => [{ state }, counts.find((row) => row.state === state)?.total ?? 0]);
+}
+
 // Prometheus keeps the label `job` for its own scrape targets, hence `job_name`.
-async function jobFamilies({ jobs }: AdminParts): Promise<Family[]> {
-  const summaries = await jobs.list();
-  const lastRuns = summaries.flatMap(({ name, last }) => (last ? [{ job_name: name, last }] : []));
-  return [
-    [
-      'errand_jobs',
-      'Jobs by state.',
-      JOB_STATES.map((state) => [{ state }, summaries.filter((job) => job.state === state).length]),
-    ],
-    [
-      'errand_job_last_run_timestamp_seconds',
-      "When each job's latest run last moved, with its outcome.",
-      lastRuns.map(({ job_name, last }) => [{ job_name, outcome: last.outcome }, Date.parse(last.updated_at) / 1000]),
-    ],
-  ];
+async function latestRuns({ db }: Reader): Promise<Sample[]> {
+  const latest = sql<number>`(select seq from job_runs where job_id = jobs.id and outcome <> 'already_done' order by seq desc limit 1)`;
+  const rows = await db
+    .selectFrom('jobs')
+    .innerJoin('job_runs as last', (join) => join.on('last.seq', '=', latest))
+    .select(['jobs.definition', 'last.outcome', 'last.updated_at'])
+    .where('jobs.removed_at', 'is', null)
+    .execute();
+  return rows.map(({ definition, outcome, updated_at }) => [
+    { job_name: String(JSON.parse(definition).name).trim(), outcome },
+    updated_at / 1000,
+  ]);
 }
 
 async function journalFamilies(parts: AdminParts): Promise<Family[]> {
@@ -72,7 +84,12 @@ export async function metricsText(parts: AdminParts, counters: Counters): Promis
   const { user, system } = process.cpuUsage();
   const families: Family[] = [
     ['errand_build_info', 'The version and profile.', [[{ version: VERSION, profile: parts.config.home.profile }, 1]]],
-    ...(await jobFamilies(parts)),
+    ['errand_jobs', 'Jobs by state.', await jobsByState(parts.store)],
+    [
+      'errand_job_last_run_timestamp_seconds',
+      "When each job's latest run last moved, with its outcome.",
+      await latestRuns(parts.store),
+    ],
     ...(await journalFamilies(parts)),
     ['errand_job_outcomes_total', 'Times that a job run came to rest here.', counters.jobRuns.samples()],
     ['errand_admin_requests_total', 'Requests to the admin API.', counters.requests.samples()],
