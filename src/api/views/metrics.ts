@@ -44,7 +44,8 @@ async function latestRuns({ db }: Reader): Promise<Sample[]> {
   const rows = await db
     .selectFrom('jobs')
     .innerJoin('job_runs as last', (join) => join.on('last.seq', '=', latest))
-    .select(['jobs.definition', 'last.outcome', 'last.updated_at'])
+    .innerJoin('runs', 'runs.id', 'last.run_id')
+    .select(['jobs.definition', 'last.outcome', 'runs.updated_at'])
     .where('jobs.removed_at', 'is', null)
     .execute();
   return rows.map(({ definition, outcome, updated_at }) => [

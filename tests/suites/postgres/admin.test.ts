@@ -16,7 +16,10 @@ test('the admin API reads PostgreSQL, and is not ready while that is away', asyn
   const { days } = (await get('/api/activity?days=2')).json;
   expect(days.reduce((sum, { tokens }) => sum + tokens.input, 0)).toBe(100);
   expect(days.flatMap(({ outcomes }) => Object.entries(outcomes))).toEqual([['waiting', 1]]);
-  expect((await get('/metrics')).text).toContain('errand_job_runs_open{outcome="waiting"} 1\n');
+  const { text } = await get('/metrics');
+  expect(text).toContain('errand_job_runs_open{outcome="waiting"} 1\n');
+  expect(text).toContain('errand_jobs{state="on_request"} 1\n');
+  expect(text).toMatch(/_last_run_timestamp_seconds\{job_name="report",outcome="waiting"\} \d{10}/);
   for (const path of [`runs/${id}`, `runs/${id}/outputs`, `runs/${id}/transcript`, 'board', 'conversations'])
     expect((await get(`/api/${path}`)).status, path).toBe(200);
 
