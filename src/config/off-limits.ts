@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, relative, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { codeOf } from '../base/errors.ts';
 import { isInside, realPath } from '../base/paths.ts';
 import type { Config } from './config.ts';
@@ -26,8 +26,11 @@ const SETTINGS = ['.npmrc', '.gitconfig', '.config/git/config', '.config/pip/pip
 const HOLDS_CREDENTIAL = /_auth|_password|extraheader|https?:\/\/[^\s/@]+@/i;
 
 // macOS takes any letter case for a name, so a refusal must too.
+const folded = (path: string): string => (process.platform === 'darwin' ? path.toLowerCase() : path);
+
+/** Both must be resolved already: a search asks this of every guarded place for each entry. */
 const within = (folder: string, path: string): boolean =>
-  process.platform === 'darwin' ? isInside(folder.toLowerCase(), path.toLowerCase()) : isInside(folder, path);
+  folder === sep || folded(path + sep).startsWith(folded(folder + sep));
 
 /** A place that this user cannot even look up needs no guarding. */
 function realPaths(paths: readonly string[]): string[] {
@@ -55,14 +58,18 @@ function entriesOf(folder: string): string[] {
 
 /** Why no grant opens this real path. */
 export function sealedReason(home: Home, path: string): string | undefined {
-  const [root, own] = [realPath(home.root), realPath(home.path)];
+  return sealedInHome(realPath(home.root), realPath(home.path), resolve(path));
+}
+
+function sealedInHome(root: string, own: string, path: string): string | undefined {
   if (within(own, path)) {
     const entry = path.slice(own.length + 1).split(sep)[0] as string;
     return SEALED.test(entry) ? "it holds Errand's own secrets, settings or records" : undefined;
   }
+  if (!within(root, path)) return undefined;
   // The board and its cards' folders are shared by all profiles.
   const onBoard = relative(root, path).startsWith(`kanban${sep}workspaces${sep}`);
-  return within(root, path) && !onBoard ? 'it belongs to another profile' : undefined;
+  return onBoard ? undefined : 'it belongs to another profile';
 }
 
 /** The entries of a home that a grant of the home itself opens. */
@@ -84,11 +91,13 @@ export class OffLimits {
   readonly guarded: string[];
   /** The guarded places that are the user's rather than Errand's. */
   readonly credentials: string[];
-  readonly #home: Home;
+  readonly #root: string;
+  readonly #own: string;
 
   constructor(config: Config) {
     const { home, env } = config;
-    this.#home = home;
+    this.#root = realPath(home.root);
+    this.#own = realPath(home.path);
     const homes = profileNames(home.root).map((name) =>
       name === DEFAULT_PROFILE ? home.root : join(home.root, 'profiles', name),
     );
@@ -97,8 +106,7 @@ export class OffLimits {
         .filter((entry) => SEALED.test(entry))
         .map((entry) => join(folder, entry)),
     );
-    const own = realPath(home.path);
-    this.sealed = realPaths([...ownFiles, ...homes.slice(1)]).filter((path) => !isInside(path, own));
+    this.sealed = realPaths([...ownFiles, ...homes.slice(1)]).filter((path) => !isInside(path, this.#own));
     const users = userHomes(config);
     const inUserHomes = (entries: string[]): string[] => users.flatMap((user) => entries.map((at) => join(user, at)));
     // Through these sockets a command could use the user's keys, or start a process outside the sandbox.
@@ -112,15 +120,19 @@ export class OffLimits {
     this.guarded = [...realPaths([...errands, ...inUserHomes(['.errand'])]), ...this.credentials];
   }
 
-  sealedReason(path: string): string | undefined {
+  sealedReason(given: string): string | undefined {
+    const path = resolve(given);
     if (['/proc', '/sys', '/dev'].some((folder) => within(folder, path)) && !within('/dev/shm', path))
       return 'it belongs to the system';
     const linked = this.sealed.some((place) => within(place, path));
-    return sealedReason(this.#home, path) ?? (linked ? "it holds a profile's secrets or records" : undefined);
+    return (
+      sealedInHome(this.#root, this.#own, path) ?? (linked ? "it holds a profile's secrets or records" : undefined)
+    );
   }
 
   /** Why work with these granted real paths cannot reach this real path. */
-  refusal(path: string, granted: readonly string[]): string | undefined {
+  refusal(given: string, granted: readonly string[]): string | undefined {
+    const path = resolve(given);
     const sealed = this.sealedReason(path);
     if (sealed) return sealed;
     const through = granted.filter((folder) => isInside(folder, path));
