@@ -5,7 +5,7 @@ import type { Metafile } from 'esbuild';
 /** The licence of every package that has code in the bundles, which each of them asks to be passed on. */
 export function noticesFor(root: string, bundles: readonly Metafile[]): string {
   const files = bundles.flatMap(({ inputs }) => Object.keys(inputs));
-  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+  const folders = new Set(files.flatMap((file) => /^[^:]*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   const notices = [...folders].sort().map((relative) => {
     const folder = resolve(root, relative);
     const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

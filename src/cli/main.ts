@@ -51,8 +51,16 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
 
-try {
-  await run(process.argv.slice(2));
-} catch (error) {
-  process.exitCode = report(error);
-}
+// A command that is left waiting with nothing to wake it has not succeeded.
+let ended = false;
+process.once('beforeExit', () => {
+  if (!ended) process.exitCode ||= report(new Error('The command stopped before it had finished'));
+});
+
+run(process.argv.slice(2))
+  .catch((error: unknown) => {
+    process.exitCode = report(error);
+  })
+  .finally(() => {
+    ended = true;
+  });

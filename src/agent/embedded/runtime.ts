@@ -1,10 +1,12 @@
 import { execFile } from 'node:child_process';
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { MINUTE } from '../../base/duration.ts';
 import { ErrandError, messageOf } from '../../base/errors.ts';
+import { LAUNCHER } from '../../base/package.ts';
 import { cacheFolder } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
 import { makeOnce } from './make-once.ts';
@@ -56,5 +58,6 @@ async function install(folder: string, signal?: AbortSignal): Promise<void> {
 export async function loadRuntime(env: Readonly<NodeJS.ProcessEnv>, signal?: AbortSignal): Promise<Runtime> {
   const folder = join(cacheFolder(env), `node-llama-cpp-${VERSION}`);
   await makeOnce(folder, signal, () => install(folder, signal));
-  return import(pathToFileURL(join(folder, 'node_modules', 'node-llama-cpp', 'dist', 'index.js')).href);
+  const importModule = createRequire(LAUNCHER)('./import.cjs');
+  return importModule(pathToFileURL(join(folder, 'node_modules', 'node-llama-cpp', 'dist', 'index.js')).href);
 }

@@ -1,6 +1,5 @@
 import { type FSWatcher, rmSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { newId } from '../../base/ids.ts';
 
 const RING_DELAY_MS = 40;
 const FALLBACK_POLL_MS = 500;
@@ -8,7 +7,7 @@ const FALLBACK_POLL_MS = 500;
 /** Tells other processes on the same SQLite file that it changed, by touching a file in a folder that they watch. */
 export class Neighbours {
   readonly #folder: string;
-  readonly #name = newId();
+  readonly #name = `${process.pid}-${Math.random()}`;
   readonly #onChange: () => void;
   #watcher: FSWatcher | undefined;
   #poll: NodeJS.Timeout | undefined;
