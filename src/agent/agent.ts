@@ -1,6 +1,6 @@
 import type { Executor, Reply, Turn } from '../runs/executor.ts';
 import { Conversation } from './conversation.ts';
-import { type PromptParts, systemPrompt } from './prompt.ts';
+import { type PromptParts, systemPrompt, today } from './prompt.ts';
 import { requireSkills } from './skills.ts';
 import { type LoopParts, TurnLoop } from './turn-loop.ts';
 
@@ -24,6 +24,13 @@ export class Agent implements Executor {
     this.#parts.models.preflight(turn.model);
     requireSkills(this.#parts.config, turn.skills, turn.platform);
     this.#parts.toolsets.requireKnown(turn.toolsets);
+  }
+
+  /** Loads what a first turn would otherwise wait for. */
+  async warmUp(platform: string): Promise<void> {
+    const { config, models, toolsets } = this.#parts;
+    await Promise.all([models.warmUp(), toolsets.warmUp(platform)]);
+    today(config);
   }
 
   async execute(turn: Turn): Promise<Reply> {

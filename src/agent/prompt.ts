@@ -41,6 +41,8 @@ function rememberedFor(config: Config): Remembered {
   return known;
 }
 
+export const today = (config: Config): string => rememberedFor(config).dates.format();
+
 function reportOnce({ config, log }: PromptParts, problem: string): undefined {
   const { reported } = rememberedFor(config);
   if (!reported.has(problem)) log.warn({}, `Left out of the prompt: ${problem}`);
@@ -106,7 +108,7 @@ export async function systemPrompt(parts: PromptParts, turn: Turn): Promise<stri
       (skill) => `## Skill: ${skill.name} (files in ${skill.folder})\n${skillText(skill, turn.session)}`,
     ),
     turn.instructions,
-    `Today is ${rememberedFor(config).dates.format()}.`,
+    `Today is ${today(config)}.`,
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -121,6 +121,11 @@ export class Toolsets {
     });
   }
 
+  /** Loads a platform's built-in tools. No MCP server is started. */
+  async warmUp(platform: string): Promise<void> {
+    await Promise.all(this.enabled(platform).map((toolset) => toolset.server ?? toolset.load()));
+  }
+
   async toolsFor(turn: Pick<Turn, 'platform' | 'toolsets' | 'asker'>): Promise<Tool[]> {
     const loaded = await Promise.all(this.enabled(turn.platform, turn.toolsets).map((toolset) => toolset.load()));
     const offered = loaded.flat().filter((tool) => tool.offeredTo?.(turn) ?? true);

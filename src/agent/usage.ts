@@ -1,5 +1,7 @@
-import { sql } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import type { Run } from '../runs/run.ts';
+import { precompile } from '../store/precompile.ts';
+import type { Schema } from '../store/schema/index.ts';
 import type { Reader, Tx } from '../store/store.ts';
 
 export interface Usage {
@@ -9,25 +11,28 @@ export interface Usage {
   cached: number;
 }
 
+type Spending = Usage & Pick<Run, 'kind' | 'subject'> & { run: string; model: string; at: number };
+
+const insertUsage = precompile((db: Kysely<Schema>, spent: Spending) =>
+  db.insertInto('usage').values({
+    run_id: spent.run,
+    kind: spent.kind,
+    subject: spent.subject,
+    model: spent.model,
+    input_tokens: spent.input,
+    output_tokens: spent.output,
+    cached_tokens: spent.cached,
+    at: spent.at,
+  }),
+);
+
 export async function recordUsage(
   tx: Tx,
   run: Pick<Run, 'id' | 'kind' | 'subject'>,
   model: string,
   usage: Usage,
 ): Promise<void> {
-  await tx.db
-    .insertInto('usage')
-    .values({
-      run_id: run.id,
-      kind: run.kind,
-      subject: run.subject,
-      model,
-      input_tokens: usage.input,
-      output_tokens: usage.output,
-      cached_tokens: usage.cached,
-      at: tx.now(),
-    })
-    .execute();
+  await insertUsage(tx, { ...usage, run: run.id, kind: run.kind, subject: run.subject, model, at: tx.now() });
 }
 
 /** The tokens spent, and the model calls made, by the runs that match every given field. */

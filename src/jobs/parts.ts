@@ -28,6 +28,6 @@ export interface JobParts {
   probes: Registry<Probe>;
   org: Org;
   toolsets: Toolsets;
-  agent: Pick<Agent, 'execute' | 'preflight'>;
+  agent: Pick<Agent, 'execute' | 'preflight' | 'warmUp'>;
   peers: { executor(agent: string): Executor };
 }

@@ -4,7 +4,7 @@ import { plural } from '../base/text.ts';
 import { readNote, writeNote } from '../store/notes.ts';
 import type { Tx } from '../store/store.ts';
 import { dueAfter, ZONE_NOTE, zoneOf } from './catalog.ts';
-import type { JobRun } from './checkpoint.ts';
+import { JOB_RUN, type JobRun } from './checkpoint.ts';
 import { raiseIncident } from './incidents.ts';
 import { findJob, type Job, listJobs } from './job.ts';
 import { asJobRun, isReplaceable, openRuns, submitRun } from './ledger.ts';
@@ -21,6 +21,7 @@ const GRACE_MS = MINUTE;
 const JOBS_PER_PASS = 200;
 // A timer does not count the time that a machine sleeps, and the clock may be set while it waits.
 const LONGEST_SLEEP_MS = 30 * SECOND;
+const WARM_UP_AHEAD_MS = 3 * SECOND;
 
 const iso = (instant: number): string => new Date(instant).toISOString();
 
@@ -148,10 +149,19 @@ export async function fireDue(parts: JobParts): Promise<{ runs: string[]; failed
   return result;
 }
 
+/** Code loads on first use, which keeps an idle gateway small and would make its first job late. */
+async function warmUp({ runner, agent, log }: JobParts): Promise<void> {
+  // The run itself reports what is wrong, such as a missing model.
+  await Promise.all([runner.warmUp(JOB_RUN), agent.warmUp('cron')]).catch((error: unknown) =>
+    log.debug({ error: explain(error) }, 'cannot warm up for a job'),
+  );
+}
+
 /** Sleeps until the next slot or until a job changes, and fires what is due, until `signal` aborts. */
 export async function runScheduler(parts: JobParts, signal: AbortSignal): Promise<void> {
   const { store, log } = parts;
   using watch = store.signals.watch('jobs');
+  let warm = false;
   while (!signal.aborted) {
     let wait = SECOND;
     try {
@@ -163,7 +173,12 @@ export async function runScheduler(parts: JobParts, signal: AbortSignal): Promis
         .orderBy('next_run_at')
         .limit(1)
         .executeTakeFirst();
-      if (!failed) wait = Math.min((next?.next_run_at ?? Number.POSITIVE_INFINITY) - store.now(), LONGEST_SLEEP_MS);
+      const dueAt = next?.next_run_at ?? Number.POSITIVE_INFINITY;
+      if (!warm && dueAt - store.now() <= WARM_UP_AHEAD_MS) {
+        warm = true;
+        await warmUp(parts);
+      }
+      if (!failed) wait = Math.min(dueAt - (warm ? 0 : WARM_UP_AHEAD_MS) - store.now(), LONGEST_SLEEP_MS);
     } catch (error) {
       log.error({ error: explain(error) }, 'the scheduler cannot read the store');
     }

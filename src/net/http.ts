@@ -31,6 +31,10 @@ const undici = lazy(async () => {
   };
 });
 
+export async function warmUpHttp(): Promise<void> {
+  await undici();
+}
+
 export class NetworkError extends ErrandError {
   /** False only when the request certainly never left. */
   readonly mayHaveArrived: boolean;
@@ -50,12 +54,15 @@ export interface HttpRequest {
   guard?: UrlGuard;
   /** A new connection: a kept-alive one that the server has just closed looks like a lost answer. */
   fresh?: boolean;
+  /** A redirect is the answer, and is not followed. */
+  staysPut?: boolean;
 }
 
 export interface HttpStream {
   /** After redirects. */
   url: URL;
   status: number;
+  statusText: string;
   headers: IncomingHttpHeaders;
   /** Read it to its end or destroy it. */
   body: Readable;
@@ -114,11 +121,12 @@ export async function openStream(address: string | URL, options: HttpRequest = {
     }
     const {
       statusCode: status,
+      statusText,
       headers: { location },
     } = response;
     const next = typeof location === 'string' && status >= 301 && status <= 308 ? URL.parse(location, url.href) : null;
-    const follows = next && (method === 'GET' || (status >= 307 && next.origin === start.origin));
-    if (!follows) return { url, status, headers: response.headers, body: response.body };
+    const follows = next && !options.staysPut && (method === 'GET' || (status >= 307 && next.origin === start.origin));
+    if (!follows) return { url, status, statusText, headers: response.headers, body: response.body };
     await response.body.dump();
     if (redirects === MOST_REDIRECTS)
       throw new ErrandError(`${start.host} redirects more than ${MOST_REDIRECTS} times`);

@@ -52,6 +52,11 @@ export class Runner {
     else this.#dispatcher.leaveToDrivers?.(kind);
   }
 
+  /** Loads a kind's handler before its first run needs it. */
+  async warmUp(kind: string): Promise<void> {
+    await this.#handlers.get(kind)?.();
+  }
+
   /** Takes runs as they fall due, until `stop`. */
   async serve(): Promise<void> {
     await this.#dispatcher.start({ capacity: this.#capacity, work: (id, epoch) => this.#work(id, epoch) });

@@ -42,9 +42,8 @@ function regularChunk(chunk: unknown, raw: string): Json {
   };
 }
 
-/** Rewrites a successful response, streamed or whole, as the event stream that OpenAI itself would send. */
-export function regularChatStream(response: Response): Response {
-  if (!response.ok || !response.body) return response;
+/** Rewrites a successful answer, streamed or whole, as the event stream that OpenAI itself would send. */
+export async function* regularChatStream(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   const decoder = new TextDecoder();
   let output = '';
   let finished = false;
@@ -65,27 +64,19 @@ export function regularChatStream(response: Response): Response {
       else if (data.trim()) send(regularChunk(chunk, data));
     },
   });
-  const release = (controller: TransformStreamDefaultController<Uint8Array>): void => {
-    if (output) controller.enqueue(Buffer.from(output));
+  for await (const bytes of body) {
+    const text = decoder.decode(bytes, { stream: true });
+    unparsed += text.length;
+    if (unparsed > LARGEST_EVENT) throw new Error('one piece of the answer is over 16 MiB');
+    if (whole !== undefined) whole += text;
+    parser.feed(text);
+    if (output) yield Buffer.from(output);
     output = '';
-  };
-  const regular = new TransformStream<Uint8Array, Uint8Array>({
-    transform(bytes, controller) {
-      const text = decoder.decode(bytes, { stream: true });
-      unparsed += text.length;
-      if (unparsed > LARGEST_EVENT) throw new Error('one piece of the answer is over 16 MiB');
-      if (whole !== undefined) whole += text;
-      parser.feed(text);
-      release(controller);
-    },
-    flush(controller) {
-      parser.feed('\n\n');
-      if (whole !== undefined) {
-        send(regularChunk(parseJson(whole), whole));
-        if (!finished) send(STOP);
-      }
-      release(controller);
-    },
-  });
-  return new Response(response.body.pipeThrough(regular), { headers: { 'content-type': 'text/event-stream' } });
+  }
+  parser.feed('\n\n');
+  if (whole !== undefined) {
+    send(regularChunk(parseJson(whole), whole));
+    if (!finished) send(STOP);
+  }
+  if (output) yield Buffer.from(output);
 }

@@ -1,7 +1,6 @@
 import type { LanguageModelV4 } from '@ai-sdk/provider';
-import { boundedResponse } from '../../net/bounded-response.ts';
-import { patientFetch } from '../../net/http.ts';
 import type { Endpoint } from './endpoint.ts';
+import { fetchFor } from './exchange.ts';
 
 export type Connection = Pick<LanguageModelV4, 'modelId' | 'doStream'>;
 
@@ -17,30 +16,15 @@ function chatBody({ provider, model, settings }: Endpoint, { max_tokens: limit, 
   };
 }
 
-function fetchFor({ baseUrl, settings }: Endpoint): typeof fetch {
-  const { search } = new URL(baseUrl);
-  return async (input, init) => {
-    const url = new URL(String(input));
-    for (const [name, value] of new URLSearchParams(search)) url.searchParams.set(name, value);
-    const extra = settings.extra_body;
-    const body = extra ? JSON.stringify({ ...JSON.parse(String(init?.body)), ...extra }) : init?.body;
-    // A redirect would take a key in a header such as x-api-key along to another host.
-    const response = await patientFetch(url, { ...init, body, redirect: 'manual' });
-    // The libraries bound the events of an answer, and read an error whole.
-    return response.ok ? response : boundedResponse(response);
-  };
-}
-
 /** For every protocol but the embedded model's. */
 export async function connect(endpoint: Endpoint, key: string | undefined): Promise<Connection> {
   const { protocol, model, baseUrl, settings } = endpoint;
-  const fetch = fetchFor(endpoint);
   // Given no key at all, these libraries would take one from the process's environment.
   const options = {
     baseURL: baseUrl.split('?')[0] as string,
     apiKey: key ?? 'none',
     headers: settings.extra_headers,
-    fetch,
+    fetch: fetchFor(endpoint),
   };
   if (protocol === 'anthropic') return (await import('@ai-sdk/anthropic')).createAnthropic(options)(model);
   if (protocol === 'gemini') return (await import('@ai-sdk/google')).createGoogleGenerativeAI(options)(model);
@@ -55,6 +39,6 @@ export async function connect(endpoint: Endpoint, key: string | undefined): Prom
     name: 'custom',
     includeUsage: true,
     transformRequestBody: (body) => chatBody(endpoint, body),
-    fetch: async (input, init) => regularChatStream(await fetch(input, init)),
+    fetch: fetchFor(endpoint, regularChatStream),
   })(model);
 }

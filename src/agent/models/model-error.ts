@@ -1,6 +1,6 @@
 import { ErrandError, type ErrandErrorOptions, messageOf } from '../../base/errors.ts';
 import { oneLine, valueAt } from '../../base/text.ts';
-import { retryAfterMs } from '../../net/http.ts';
+import { NetworkError, retryAfterMs } from '../../net/http.ts';
 import type { Endpoint } from './endpoint.ts';
 
 const OVERFLOW =
@@ -43,7 +43,7 @@ export class ContextOverflow extends ModelError {
   }
 }
 
-/** The innermost message: `fetch failed` says less than the refused connection behind it. */
+/** The innermost message: a library's own says less than the refused connection behind it. */
 function reasonOf(error: unknown): string {
   if (error instanceof Error) return error.cause instanceof Error ? reasonOf(error.cause) : messageOf(error);
   return String(valueAt(error, 'message') ?? JSON.stringify(error));
@@ -51,7 +51,7 @@ function reasonOf(error: unknown): string {
 
 /** The cause is left behind on purpose: it holds the request, and a provider's words may repeat the key. */
 export function toModelError(endpoint: Endpoint, key: string | undefined, cause: unknown): ErrandError {
-  if (cause instanceof ErrandError) return cause;
+  if (cause instanceof ErrandError && !(cause instanceof NetworkError)) return cause;
   const {
     statusCode,
     code,

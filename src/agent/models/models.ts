@@ -4,10 +4,12 @@ import { ErrandError, explain } from '../../base/errors.ts';
 import type { Logger } from '../../base/log.ts';
 import { backoff, sleep } from '../../base/timers.ts';
 import type { Config } from '../../config/config.ts';
+import { warmUpHttp } from '../../net/http.ts';
 import type { Redactor } from '../../net/redact.ts';
 import type { ModelChoice } from '../../runs/executor.ts';
 import { attempt, type ModelAnswer, type ModelRequest, reasoningEffort } from './attempt.ts';
 import { chooseEndpoint, fallbackSettings } from './choose.ts';
+import { connect } from './connect.ts';
 import { Connections } from './connections.ts';
 import { checkCredential } from './credentials.ts';
 import { type Endpoint, resolveEndpoint } from './endpoint.ts';
@@ -53,6 +55,12 @@ export class Models {
   /** How many tokens the model reads at once. */
   contextLength(choice?: ModelChoice): number {
     return this.#endpoint(choice).contextLength;
+  }
+
+  /** Loads the code that a call needs. Nothing is sent, and no `key_cmd` runs. */
+  async warmUp(): Promise<void> {
+    const endpoint = this.#endpoint();
+    if (endpoint.protocol !== 'local') await Promise.all([connect(endpoint, undefined), warmUpHttp()]);
   }
 
   /** Makes one tiny real call, with no fallback, and throws a clear error when it fails. */

@@ -1,0 +1,38 @@
+import type { Readable } from 'node:stream';
+import { boundedResponse } from '../../net/bounded-response.ts';
+import { openStream } from '../../net/http.ts';
+import type { Endpoint } from './endpoint.ts';
+
+const WITHOUT_BODY = new Set([204, 205, 304]);
+
+/** Rewrites the body of a successful answer as server-sent events. */
+export type Rewrite = (body: Readable) => AsyncIterable<Uint8Array>;
+
+/**
+ * The `fetch` that a provider's library gets. It only posts and reads, which the real one takes longer over than
+ * the rest of a turn.
+ */
+export function fetchFor({ baseUrl, settings }: Endpoint, rewrite?: Rewrite): typeof fetch {
+  const { searchParams } = new URL(baseUrl);
+  return async (input, init = {}) => {
+    const url = new URL(String(input));
+    for (const [name, value] of searchParams) url.searchParams.set(name, value);
+    const extra = settings.extra_body;
+    const answer = await openStream(url, {
+      method: init.method,
+      headers: { ...Object.fromEntries(new Headers(init.headers)), 'accept-encoding': 'identity' },
+      body: extra ? JSON.stringify({ ...JSON.parse(String(init.body)), ...extra }) : String(init.body),
+      signal: init.signal ?? undefined,
+      // A redirect would take a key in a header such as x-api-key along to another host.
+      staysPut: true,
+    });
+    const { status, statusText, body } = answer;
+    const headers = Object.entries(answer.headers).map(([name, value]): [string, string] => [name, String(value)]);
+    const head = { status, statusText, headers };
+    if (WITHOUT_BODY.has(status)) return new Response(void body.resume(), head);
+    // The libraries bound the events of an answer, and read an error whole.
+    if (status >= 300) return boundedResponse(new Response(ReadableStream.from(body), head));
+    if (!rewrite) return new Response(ReadableStream.from(body), head);
+    return new Response(ReadableStream.from(rewrite(body)), { headers: { 'content-type': 'text/event-stream' } });
+  };
+}
