@@ -1,4 +1,4 @@
-import { type FSWatcher, rmSync, watch, writeFileSync } from 'node:fs';
+import { existsSync, type FSWatcher, readdirSync, unlinkSync, utimesSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const RING_DELAY_MS = 40;
@@ -8,6 +8,7 @@ const FALLBACK_POLL_MS = 500;
 export class Neighbours {
   readonly #folder: string;
   readonly #name = `${process.pid}-${Math.random()}`;
+  readonly #bell: string;
   readonly #onChange: () => void;
   #watcher: FSWatcher | undefined;
   #poll: NodeJS.Timeout | undefined;
@@ -16,6 +17,7 @@ export class Neighbours {
 
   constructor(folder: string, onChange: () => void) {
     this.#folder = folder;
+    this.#bell = join(folder, this.#name);
     this.#onChange = onChange;
   }
 
@@ -26,6 +28,8 @@ export class Neighbours {
       this.#poll ??= setInterval(this.#onChange, FALLBACK_POLL_MS);
     };
     try {
+      // Killed processes leave theirs behind, and a living one makes its own again.
+      for (const name of readdirSync(this.#folder)) this.#remove(join(this.#folder, name));
       this.#watcher = watch(this.#folder, (_, name) => name !== this.#name && this.#hear()).on('error', poll);
     } catch {
       poll();
@@ -42,6 +46,7 @@ export class Neighbours {
     clearInterval(this.#poll);
     clearImmediate(this.#heard);
     if (this.#ringing) this.#touch();
+    this.#remove(this.#bell);
   }
 
   #hear(): void {
@@ -51,15 +56,23 @@ export class Neighbours {
     });
   }
 
+  /** Making a file takes far longer than touching one, so it stays until `close`. */
   #touch(): void {
     clearTimeout(this.#ringing);
     this.#ringing = undefined;
-    const bell = join(this.#folder, this.#name);
     try {
-      writeFileSync(bell, '');
-      rmSync(bell);
+      if (existsSync(this.#bell)) utimesSync(this.#bell, new Date(), new Date());
+      else writeFileSync(this.#bell, '');
     } catch {
       // The write is already committed; a lost hint only delays others until their next look.
+    }
+  }
+
+  #remove(bell: string): void {
+    try {
+      unlinkSync(bell);
+    } catch {
+      // It never rang, or another process has swept it away.
     }
   }
 }

@@ -7,6 +7,7 @@ import { Signals } from '../signals.ts';
 import { runCommitted, type Store, StoreUnavailable, type Tx } from '../store.ts';
 import { Connection } from './connection.ts';
 import { Neighbours } from './neighbours.ts';
+import { SqliteTx } from './transaction.ts';
 import { Writer } from './writer.ts';
 
 const LARGEST_GROUP = 256;
@@ -31,6 +32,10 @@ export class SqliteStore implements Store {
   readonly #writer: Writer;
   readonly #neighbours: Neighbours;
   readonly #pending: PendingWrite[] = [];
+  readonly #announce = (topic: string, id?: string): void => {
+    this.signals.emit(topic, id);
+    this.#neighbours.ring();
+  };
   #flushing: Promise<void> | undefined;
   #closed = false;
   /** A write failed for want of room or of the lock, and no check has passed since. */
@@ -116,11 +121,11 @@ export class SqliteStore implements Store {
     try {
       writer.begin();
       for (const { work, resolve, reject } of group) {
-        const callbacks: Array<() => void> = [];
+        const tx = new SqliteTx(writer, this.#announce);
         try {
-          const value = await work(this.#transaction(callbacks));
+          const value = await work(tx);
           writer.keepWrite();
-          committed.push(...callbacks, () => resolve(value));
+          committed.push(...tx.callbacks, () => resolve(value));
         } catch (error) {
           // A full disk makes SQLite give up the whole transaction.
           if (!writer.raw.isTransaction) throw error;
@@ -139,23 +144,5 @@ export class SqliteStore implements Store {
       return;
     }
     runCommitted(committed);
-  }
-
-  #transaction(callbacks: Array<() => void>): Tx {
-    return {
-      dialect: 'sqlite',
-      db: this.#writer.db,
-      now: () => this.now(),
-      query: async <Row>(sql: string, parameters: readonly unknown[]) =>
-        this.#writer.execute<Row>(sql, parameters).rows,
-      // SQLite has one writer at a time.
-      lock: async () => {},
-      afterCommit: (callback) => callbacks.push(callback),
-      signal: (topic, id) =>
-        callbacks.push(() => {
-          this.signals.emit(topic, id);
-          this.#neighbours.ring();
-        }),
-    };
   }
 }
