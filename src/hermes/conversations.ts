@@ -55,9 +55,9 @@ export async function importConversations(move: Move, store: Store | undefined, 
     if (move.dryRun || fresh.length === 0) continue;
     await store?.write(async (tx) => {
       for (const { ts, role, text, task_id } of fresh) {
-        const then = { ...tx, now: () => (ts === undefined ? tx.now() : Math.round(ts * SECOND)) };
-        await recordExchange(then, {
+        recordExchange(tx, {
           ...party,
+          at: ts === undefined ? undefined : Math.round(ts * SECOND),
           contextId,
           taskId: task_id,
           role,

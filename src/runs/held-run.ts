@@ -72,9 +72,10 @@ export class HeldRun<Input = unknown, Data = unknown> {
     return this.#inOrder(async () => {
       const holed = this.#notesLost && (settlement.state === 'completed' || settlement.state === 'waiting');
       const to: Settlement<Data> = holed ? { state: 'queued', wakeAt: this.store.now() + SECOND } : settlement;
+      const noted = notes.length > 0 ? { ...to, events: [...notes, ...(to.events ?? [])] } : to;
       try {
         return await this.store.write(async (tx) => {
-          const run = await this.#journal.move(tx, this.run, { ...to, events: [...notes, ...(to.events ?? [])] });
+          const run = await this.#journal.move(tx, this.run, noted);
           if (!run) await clearStraySends(tx, this.id, this.run.holder as string);
           return run;
         });

@@ -80,7 +80,7 @@ export class Journal {
     }
     row.seq = inserted.seq;
     const created = toRun<Input, Data>(row);
-    if (place) await this.#insertEvents(tx, row.id, row.last_event, [{ type: 'state', data: { state: 'running' } }]);
+    if (place) this.#insertEvents(tx, row.id, row.last_event, [{ type: 'state', data: { state: 'running' } }]);
     else await this.#dispatcher.dispatch(tx, created);
     tx.signal('run', created.id);
     return { run: created, created: true };
@@ -153,7 +153,7 @@ export class Journal {
       tx.signal('cancel', id);
     }
     const data = abandonedEpoch === undefined ? { state: 'running' } : { state: 'running', interrupted: true };
-    await this.#insertEvents(tx, id, row.last_event, [{ type: 'state', data }]);
+    this.#insertEvents(tx, id, row.last_event, [{ type: 'state', data }]);
     tx.signal('run', id);
     return toRun(row);
   }
@@ -173,7 +173,7 @@ export class Journal {
       data: toJson(data),
     });
     if (!row) throw new RunInterrupted(`Run ${id} has another holder now`);
-    await this.#insertEvents(tx, id, row.last_event, events);
+    this.#insertEvents(tx, id, row.last_event, events);
     if (data !== undefined) tx.signal('run', id);
   }
 
@@ -213,8 +213,8 @@ export class Journal {
       error,
       updatedAt: now,
     };
-    await this.#insertEvents(tx, run.id, run.lastEvent, events);
-    await to.alongside?.(tx);
+    this.#insertEvents(tx, run.id, run.lastEvent, events);
+    if (to.alongside) await to.alongside(tx);
     // A cancel that arrived while the holder was settling must not be lost.
     if (run.cancelRequested) return this.move(tx, run, { state: 'canceled' });
     // Also for a running one, whose holder may have added a child after the cancel was asked for.
@@ -247,10 +247,10 @@ export class Journal {
     for (const child of children) await this.cancel(tx, child.id);
   }
 
-  async #insertEvents(tx: Tx, id: string, last: number, events: readonly NewEvent[]): Promise<void> {
+  #insertEvents(tx: Tx, id: string, last: number, events: readonly NewEvent[]): void {
     let seq = last - events.length;
     for (const { type, data } of events) {
-      await queries.insertEvent(tx, { run_id: id, seq: ++seq, at: tx.now(), type, data: JSON.stringify(data ?? {}) });
+      queries.insertEvent(tx, { run_id: id, seq: ++seq, at: tx.now(), type, data: JSON.stringify(data ?? {}) });
     }
     if (events.length > 0) tx.signal('event', id);
   }

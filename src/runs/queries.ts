@@ -1,5 +1,5 @@
 import { type Compilable, type Kysely, type Selectable, sql } from 'kysely';
-import { precompile } from '../store/precompile.ts';
+import { precompile, precompileChange } from '../store/precompile.ts';
 import type { Schema } from '../store/schema/index.ts';
 import type { Reader, Tx } from '../store/store.ts';
 import { type Run, type RunState, toRun } from './run.ts';
@@ -28,16 +28,14 @@ function changeRun<Parameters extends { id: string }, Column extends keyof RunRo
   build: (db: Db, parameters: Parameters) => Change,
   columns: readonly Column[],
 ): (tx: Tx, parameters: Parameters) => Promise<Pick<RunRow, Column>[]> {
-  const change = precompile(build);
+  const change = precompileChange(build);
   const returning = precompile((db: Db, parameters: Parameters) => build(db, parameters).returning(columns));
   const readBack = precompile((db: Db, { id }: Parameters) =>
     db.selectFrom('runs').select(columns).where('id', '=', id).where(sql<boolean>`changes() > 0`),
   );
-  return async (tx, parameters) => {
-    if (tx.dialect === 'postgres') return returning(tx, parameters) as Promise<Pick<RunRow, Column>[]>;
-    // Both start at once, so that no other statement of this write comes between them.
-    const [, rows] = await Promise.all([change(tx, parameters), readBack(tx, parameters)]);
-    return rows as unknown as Pick<RunRow, Column>[];
+  return (tx, parameters) => {
+    if (tx.dialect === 'sqlite') change(tx, parameters);
+    return (tx.dialect === 'sqlite' ? readBack : returning)(tx, parameters) as Promise<Pick<RunRow, Column>[]>;
   };
 }
 
@@ -187,7 +185,7 @@ export const moveRun = changeRun(
   ['last_event', 'cancel_requested', 'data'],
 );
 
-export const insertEvent = precompile((db: Db, { run_id, seq, at, type, data }: Schema['events']) =>
+export const insertEvent = precompileChange((db: Db, { run_id, seq, at, type, data }: Schema['events']) =>
   db.insertInto('events').values({ run_id, seq, at, type, data }),
 );
 

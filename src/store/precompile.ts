@@ -1,6 +1,6 @@
 import type { Compilable, CompiledQuery, Kysely } from 'kysely';
 import type { Schema } from './schema/index.ts';
-import type { Dialect, Reader } from './store.ts';
+import type { Dialect, Reader, Tx } from './store.ts';
 
 class Slot {
   readonly name: string;
@@ -12,20 +12,39 @@ class Slot {
 
 const slots = new Proxy({}, { get: (_, name: string) => new Slot(name) });
 
-/**
- * A hot query, built once per dialect. `build` gets stand-ins for its parameters, so it may place
- * them in the query but not look at them.
- */
-export function precompile<Parameters extends object, Row>(
-  build: (db: Kysely<Schema>, parameters: Parameters) => Compilable<Row>,
-): (reader: Reader, parameters: Parameters) => Promise<Row[]> {
+/** Gets stand-ins for its parameters, so it may place them in the query but not look at them. */
+type Build<Parameters, Row> = (db: Kysely<Schema>, parameters: Parameters) => Compilable<Row>;
+
+function compiledOnce<Parameters>(build: Build<Parameters, unknown>): (reader: Reader) => CompiledQuery {
   const compiled: Partial<Record<Dialect, CompiledQuery>> = {};
+  return ({ dialect, db }) => {
+    compiled[dialect] ??= build(db, slots as Parameters).compile();
+    return compiled[dialect];
+  };
+}
+
+function valuesFor({ parameters }: CompiledQuery, given: object): unknown[] {
+  return parameters.map((value) => (value instanceof Slot ? given[value.name as keyof object] : value));
+}
+
+/** A hot query, built once per dialect. */
+export function precompile<Parameters extends object, Row>(
+  build: Build<Parameters, Row>,
+): (reader: Reader, parameters: Parameters) => Promise<Row[]> {
+  const queryFor = compiledOnce(build);
   return (reader, parameters) => {
-    compiled[reader.dialect] ??= build(reader.db, slots as Parameters).compile();
-    const query = compiled[reader.dialect] as CompiledQuery;
-    const values = query.parameters.map((value) =>
-      value instanceof Slot ? parameters[value.name as keyof Parameters] : value,
-    );
-    return reader.query<Row>(query.sql, values);
+    const query = queryFor(reader);
+    return reader.query<Row>(query.sql, valuesFor(query, parameters));
+  };
+}
+
+/** As `precompile`, for `Tx.change`. */
+export function precompileChange<Parameters extends object>(
+  build: Build<Parameters, unknown>,
+): (tx: Tx, parameters: Parameters) => void {
+  const queryFor = compiledOnce(build);
+  return (tx, parameters) => {
+    const query = queryFor(tx);
+    tx.change(query.sql, valuesFor(query, parameters));
   };
 }

@@ -16,6 +16,8 @@ export interface Reader {
 }
 
 export interface Tx extends Reader {
+  /** Like `query`, for a change whose result nobody needs. It keeps its place in the order, and its failure fails the write. */
+  change(sql: string, parameters: readonly unknown[]): void;
   /** Tells listeners, in this process and in others, once the transaction has committed. */
   signal(topic: string, id?: string): void;
   afterCommit(callback: () => void): void;

@@ -16,7 +16,7 @@ test('conversations are the matching messages in groups, most recently active fi
   const exchanges = await fc.sample(fc.record(fields), { seed: 1, numRuns: 60 });
   await store.write(async (tx) => {
     for (const [index, exchange] of exchanges.entries())
-      await recordExchange(tx, { ...exchange, role: 'user', text: String(index) });
+      recordExchange(tx, { ...exchange, role: 'user', text: String(index) });
   });
   const filters = fc.record({ ...fields, limit: fc.integer({ min: 1, max: 14 }) }, { requiredKeys: [] });
   const property = fc.asyncProperty(filters, async (filter) => {

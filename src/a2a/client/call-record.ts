@@ -78,10 +78,10 @@ export function resultOf(run: CallRun): CallResult {
 }
 
 /** Writes what ended a call into its conversation's history. */
-export function recordOutcome(tx: Tx, run: CallRun, { state, text }: { state: string; text: string }): Promise<void> {
+export function recordOutcome(tx: Tx, run: CallRun, { state, text }: { state: string; text: string }): void {
   const { agent: peer, contextId, taskId } = resultOf(run);
   const session = run.input.askedBy?.session;
-  return recordExchange(tx, {
+  recordExchange(tx, {
     direction: 'outbound',
     role: 'agent',
     peer,
@@ -104,14 +104,14 @@ export async function onCallMoved(journal: Journal, tx: Tx, run: CallRun): Promi
   if (run.state === 'canceled') {
     if (taskOf(run)) await journal.submit(tx, { ...followUp, kind: CANCEL_RUN });
     else if (data?.route)
-      await recordOutcome(tx, run, {
+      recordOutcome(tx, run, {
         state: 'unknown',
         text: 'Canceled before the peer named a task, so it could not be told.',
       });
-    else await recordOutcome(tx, run, { state: 'canceled', text: 'Canceled before it was sent.' });
+    else recordOutcome(tx, run, { state: 'canceled', text: 'Canceled before it was sent.' });
     return;
   }
-  await recordOutcome(tx, run, resultOf(run));
+  recordOutcome(tx, run, resultOf(run));
   if (!input.askedBy) return;
   // The caller takes this lock for its last look, so either it sees the end or the end is seen to be late.
   await tx.lock(callLock(id));

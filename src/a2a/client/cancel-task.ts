@@ -31,5 +31,5 @@ export async function cancelTask(parts: ClientParts, held: HeldRun): Promise<Set
       return { state: 'queued', wakeAt: held.store.now() + (error.retryAfterMs ?? backoff(epoch)) };
     outcome = { state: 'unknown', text: `No longer followed. The peer did not cancel its task: ${error.message}` };
   }
-  return { state: 'completed', alongside: (tx) => recordOutcome(tx, call, parts.redactor.secretsIn(outcome)) };
+  return { state: 'completed', alongside: async (tx) => recordOutcome(tx, call, parts.redactor.secretsIn(outcome)) };
 }

@@ -109,7 +109,7 @@ export async function startCall(
     const about = { key, owner: turn?.caller ?? 'operator', subject: input.agent, parentId: turn?.run.id };
     const { run, created } = await journal.submit<CallInput, CallData>(tx, { ...about, kind: CALL_RUN, input });
     if (created) {
-      await recordExchange(tx, {
+      recordExchange(tx, {
         direction: 'outbound',
         role: 'user',
         peer: input.agent,

@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import { precompile } from '../../store/precompile.ts';
+import { precompileChange } from '../../store/precompile.ts';
 import type { Schema } from '../../store/schema/index.ts';
 import type { Reader, Tx } from '../../store/store.ts';
 
@@ -9,6 +9,8 @@ import type { Reader, Tx } from '../../store/store.ts';
 export type Direction = 'inbound' | 'outbound';
 
 export interface NewExchange {
+  /** Now, when left out. */
+  at?: number;
   direction: Direction;
   peer: string;
   contextId: string;
@@ -26,7 +28,6 @@ export interface NewExchange {
 
 export interface Exchange extends Required<NewExchange> {
   seq: number;
-  at: number;
 }
 
 export interface Conversation {
@@ -52,7 +53,7 @@ export interface ExchangeFilter {
 const DEFAULT_LIMIT = 50;
 const PREVIEW_LENGTH = 200;
 
-const insertExchange = precompile((db: Kysely<Schema>, row: Omit<Schema['a2a_exchanges'], 'seq'>) =>
+const insertExchange = precompileChange((db: Kysely<Schema>, row: Omit<Schema['a2a_exchanges'], 'seq'>) =>
   db.insertInto('a2a_exchanges').values({
     at: row.at,
     direction: row.direction,
@@ -70,9 +71,9 @@ const insertExchange = precompile((db: Kysely<Schema>, row: Omit<Schema['a2a_exc
 // PostgreSQL's text cannot hold NUL.
 const storable = (text: string): string => text.replaceAll('\0', '\ufffd');
 
-export async function recordExchange(tx: Tx, exchange: NewExchange): Promise<void> {
-  await insertExchange(tx, {
-    at: tx.now(),
+export function recordExchange(tx: Tx, exchange: NewExchange): void {
+  insertExchange(tx, {
+    at: exchange.at ?? tx.now(),
     direction: exchange.direction,
     peer: storable(exchange.peer),
     context_id: storable(exchange.contextId),

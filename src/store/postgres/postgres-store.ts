@@ -12,6 +12,7 @@ import { DatabaseClock, READ_CLOCK } from './clock.ts';
 import { lostRace } from './errors.ts';
 import { Link } from './link.ts';
 import { type Execute, Pool, type Result } from './pool.ts';
+import { Statements } from './statements.ts';
 
 const MOST_TRIES = 6;
 const DIALECT = {
@@ -123,14 +124,15 @@ export class PostgresStore implements Store {
     const askedAt = performance.now();
     const [, clock] = (await execute(`begin; ${READ_CLOCK}`)) as unknown as Result[];
     this.#clock.observe(clock?.rows[0].now, askedAt);
+    const statements = new Statements(execute);
     let value: T;
     try {
-      value = await work(this.#transaction(execute, signals, callbacks));
+      value = await work(this.#transaction(statements.execute, signals, callbacks));
+      await statements.finished();
       step('before', 'commit');
-      const ended = await execute(`${this.#announcements.statement([...signals.values()])}commit`);
-      // COMMIT succeeds, as a rollback, when `work` has swallowed a failed query.
-      if (ended.command === 'ROLLBACK') throw new Error('A query failed inside the write, so nothing was stored');
+      await execute(`${this.#announcements.statement([...signals.values()])}commit`);
     } catch (error) {
+      await statements.finished().catch(() => {});
       // When this fails too, the pool closes the connection, which has the same effect.
       await execute('rollback').catch(() => {});
       throw error;
@@ -151,6 +153,7 @@ export class PostgresStore implements Store {
       },
       now: () => this.now(),
       query: async (sql, parameters) => (await execute(sql, parameters)).rows,
+      change: (sql, parameters) => void execute(sql, parameters),
       afterCommit: (callback) => callbacks.push(callback),
       lock: async (name) => {
         if (locks.has(name)) return;

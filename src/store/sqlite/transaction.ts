@@ -26,6 +26,10 @@ export class SqliteTx implements Tx {
     return this.#writer.execute<Row>(sql, parameters).rows;
   }
 
+  change(sql: string, parameters: readonly unknown[]): void {
+    this.#writer.execute(sql, parameters);
+  }
+
   /** SQLite has one writer at a time. */
   async lock(): Promise<void> {}
 

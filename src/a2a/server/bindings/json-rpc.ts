@@ -24,9 +24,8 @@ function failure(id: Id, { jsonRpcCode, message, details }: Refusal): object {
   return { jsonrpc: '2.0', id, error: { code: jsonRpcCode, message, data: details } };
 }
 
-/** The method's name decides the version, as many callers send no header. */
-async function translationOf(method: string): Promise<Translation> {
-  return isMethod(method) ? { method } : (await import('../protocol/legacy.ts')).translationOf(method);
+async function legacyTranslationOf(method: string): Promise<Translation> {
+  return (await import('../protocol/legacy.ts')).translationOf(method);
 }
 
 export async function serveJsonRpc(exchange: Exchange): Promise<void> {
@@ -41,7 +40,10 @@ export async function serveJsonRpc(exchange: Exchange): Promise<void> {
     if (!isRecord(body) || body.jsonrpc !== '2.0' || typeof body.method !== 'string' || !isId(body.id ?? null))
       throw new Refusal('INVALID_REQUEST', 'Send one JSON-RPC request: {"jsonrpc": "2.0", "id", "method", "params"}.');
     parseVersion(versionAskedFor(exchange));
-    const translation = await translationOf(body.method);
+    // The method's name decides the version, as many callers send no header.
+    const translation: Translation = isMethod(body.method)
+      ? { method: body.method }
+      : await legacyTranslationOf(body.method);
     const params = body.params ?? {};
     if (!isRecord(params)) throw new Refusal('INVALID_PARAMS', 'params must be an object.');
     call.legacy = translation.method !== body.method;

@@ -93,8 +93,11 @@ export function taskHandler(profile: Profile): RunHandler<TaskInput, TaskData> {
     if (held.takenOver) await refuseCrashLoop(profile, held);
     if (run.input.job) return followJob(profile, held, run.input.job);
     const { message, outputModes } = latestAsk(run);
+    const { text, attachments, env } = present(message.parts, run);
     const reply = await executor.execute({
-      ...present(message.parts, run),
+      text,
+      attachments,
+      env,
       id: `${run.id}-${run.data?.followUps?.length ?? 0}`,
       run: held,
       signal,

@@ -89,7 +89,9 @@ export class Intake {
     const identity = JSON.stringify([peer, message.contextId, message.messageId]);
     const key = config.settings.a2a.deduplicate ? sha256(identity).slice(0, 32) : undefined;
     // A repeat must not use up a turn or a place in the queue. Otherwise `submit` finds it, at no extra cost.
-    const hasRoom = await this.#takeRoom(tx, peer);
+    const room = this.#knownRoom(tx, peer) || config.settings.a2a.max_queued_tasks - (await countQueued(tx, peer));
+    const hasRoom = room > 0;
+    this.#room.set(peer, Math.max(0, room - 1));
     if (message.contextId) await tx.lock(session);
     const first =
       key && (message.contextId || !hasRoom) && (await journal.byKey<TaskInput, TaskData>(TASK_RUN, key, tx));
@@ -105,7 +107,8 @@ export class Intake {
     const task = { kind: TASK_RUN, key, owner: peer, subject: session, lane: session, input };
     const { run, created } = await journal.submit<TaskInput, TaskData>(tx, task, objection ? undefined : place);
     if (!created) return this.#repeat(tx, run, arrival);
-    await this.#record(tx, run, arrival, text);
+    this.#record(tx, run, text);
+    if (arrival.webhook) await saveWebhook(tx, run.id, arrival.webhook);
     return objection ? ((await journal.move(tx, run, rejection(objection))) as TaskRun) : run;
   }
 
@@ -129,7 +132,8 @@ export class Intake {
       );
     if (stateOf(run) !== 'TASK_STATE_INPUT_REQUIRED') throw notWaiting();
     const objection = this.#objection(message, await countTurn(tx, run.subject as string));
-    await this.#record(tx, run, arrival, text);
+    this.#record(tx, run, text);
+    if (arrival.webhook) await saveWebhook(tx, run.id, arrival.webhook);
     const data = { followUps: [...earlier, { question: run.data?.says ?? [], message, outputModes }] };
     const moved = await journal.move<TaskInput, TaskData>(
       tx,
@@ -156,21 +160,17 @@ export class Intake {
     return message.parts.every(({ text }) => text?.trim() === '') ? 'The message is empty.' : undefined;
   }
 
-  async #record(tx: Tx, { id, input }: TaskRun, { peer, webhook }: Arrival, text: string): Promise<void> {
+  #record(tx: Tx, { id, owner: peer, input }: TaskRun, text: string): void {
     const { contextId } = input;
-    await recordExchange(tx, { direction: 'inbound', peer, contextId, taskId: id, runId: id, role: 'user', text });
-    if (webhook) await saveWebhook(tx, id, webhook);
+    recordExchange(tx, { direction: 'inbound', peer, contextId, taskId: id, runId: id, role: 'user', text });
   }
 
-  /** Counts afresh each second, which is how other nodes' tasks are noticed, and before any refusal. */
-  async #takeRoom(tx: Tx, peer: string): Promise<boolean> {
+  /** 0 when it must be counted: each second, which is how other nodes' tasks are noticed, and before any refusal. */
+  #knownRoom(tx: Tx, peer: string): number {
     if (Math.abs(tx.now() - this.#roomCountedAt) > SECOND) {
       this.#room.clear();
       this.#roomCountedAt = tx.now();
     }
-    const room =
-      this.#room.get(peer) || this.#profile.config.settings.a2a.max_queued_tasks - (await countQueued(tx, peer));
-    this.#room.set(peer, Math.max(0, room - 1));
-    return room > 0;
+    return this.#room.get(peer) ?? 0;
   }
 }

@@ -1,6 +1,6 @@
 import { type Expression, type Kysely, type SqlBool, sql } from 'kysely';
 import { toRun } from '../../../runs/run.ts';
-import { precompile } from '../../../store/precompile.ts';
+import { precompileChange } from '../../../store/precompile.ts';
 import type { Schema } from '../../../store/schema/index.ts';
 import type { Reader, Tx } from '../../../store/store.ts';
 import { Refusal } from '../protocol/refusal.ts';
@@ -32,15 +32,15 @@ const IN_STATE: Record<TaskState, Expression<SqlBool>> = {
 
 type Filter = Request<'ListTasks'>;
 
-const addToTotal = precompile((db: Kysely<Schema>, row: { owner: string; state: string; shard: number }) =>
+const addToTotal = precompileChange((db: Kysely<Schema>, row: { owner: string; state: string; shard: number }) =>
   db
     .insertInto('a2a_task_totals')
     .values({ owner: row.owner, state: row.state, shard: row.shard, total: sql.lit(1) })
     .onConflict((on) => on.columns(['owner', 'state', 'shard']).doUpdateSet({ total: sql`a2a_task_totals.total + 1` })),
 );
 
-export async function countFinished(tx: Tx, run: TaskRun): Promise<void> {
-  await addToTotal(tx, { owner: run.owner, state: stateOf(run), shard: run.seq % SHARDS });
+export function countFinished(tx: Tx, run: TaskRun): void {
+  addToTotal(tx, { owner: run.owner, state: stateOf(run), shard: run.seq % SHARDS });
 }
 
 function tasksOf({ db }: Reader, owner: string) {

@@ -69,7 +69,7 @@ export async function sendMessage(call: Call, request: Request<'SendMessage'>): 
   const arrival = await arrivalOf(call, request);
   const run = await (returnImmediately ? call.agent.intake.accept(arrival) : answered(call, arrival));
   if (run.data?.direct && run.data.artifact) return { message: agentMessage(run, run.data.artifact.parts) };
-  const task = await view(call, run, historyLength);
+  const task = toTask(run, historyLength);
   // A caller that does not poll would take a half-written reply for the whole.
   return { task: isUnderWay(task.status.state) ? { ...task, artifacts: undefined } : task };
 }

@@ -14,7 +14,7 @@ export async function onTaskMove(profile: Profile, tx: Tx, run: TaskRun): Promis
   if (isUnderWay(state)) return run.state === 'waiting' ? wakeIfJobEnded(profile, tx, run.id) : undefined;
   const { id, owner, input, data, error } = run;
   const said = state === 'TASK_STATE_CANCELED' ? [] : (data?.artifact?.parts ?? data?.says);
-  await recordExchange(tx, {
+  recordExchange(tx, {
     direction: 'inbound',
     peer: owner,
     contextId: input.contextId,
@@ -24,7 +24,7 @@ export async function onTaskMove(profile: Profile, tx: Tx, run: TaskRun): Promis
     text: said ? spellOut(said) : (error ?? ''),
     state: stateInWords(state),
   });
-  if (run.state !== 'waiting') await countFinished(tx, run);
+  if (run.state !== 'waiting') countFinished(tx, run);
   await postPushes(profile, tx, run);
   if (state === 'TASK_STATE_CANCELED' && data?.jobRun) await profile.journal.cancel(tx, data.jobRun);
   if (state === 'TASK_STATE_FAILED')

@@ -93,7 +93,8 @@ export function artifactOf({ data }: TaskRun): Artifact | undefined {
 }
 
 function historyOf(run: TaskRun): Message[] {
-  const own = (message: Message): Message => ({ ...message, taskId: run.id, contextId: run.input.contextId });
+  const own = (message: Message): Message =>
+    Object.assign({}, message, { taskId: run.id, contextId: run.input.contextId });
   const later = (run.data?.followUps ?? []).flatMap(({ question, message }, turn) => [
     agentMessage(run, question, turn),
     own(message),
