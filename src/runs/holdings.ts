@@ -1,6 +1,7 @@
 import { SECOND } from '../base/duration.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Logger } from '../base/log.ts';
+import { Roster } from '../base/roster.ts';
 import type { Store } from '../store/store.ts';
 import { type Run, RunCanceled, RunInterrupted } from './run.ts';
 
@@ -17,7 +18,7 @@ interface Holding {
 export class Holdings {
   readonly #store: Store;
   readonly #log: Logger;
-  readonly #all = new Set<Holding>();
+  readonly #all = new Roster<Holding>();
   #stopListening: (() => void) | undefined;
   #lookAgain: NodeJS.Timeout | undefined;
 
@@ -30,9 +31,8 @@ export class Holdings {
   begin(id: string): Disposable & { grant(run: Run): AbortController } {
     this.#stopListening ??= this.#store.signals.on('cancel', (about) => void this.#review(about));
     const holding: Holding = { id, controller: new AbortController() };
-    this.#all.add(holding);
     return {
-      [Symbol.dispose]: () => this.#all.delete(holding),
+      [Symbol.dispose]: this.#all.add(holding),
       grant: (run) => {
         holding.epoch = run.epoch;
         if (run.cancelRequested) holding.controller.abort(new RunCanceled('Canceled'));
@@ -43,11 +43,11 @@ export class Holdings {
   }
 
   has(run: Run): boolean {
-    return this.#all.values().some(({ id, epoch }) => id === run.id && epoch === run.epoch);
+    return this.#all.members().some(({ id, epoch }) => id === run.id && epoch === run.epoch);
   }
 
   abortAll(reason: Error): void {
-    for (const { controller } of this.#all) controller.abort(reason);
+    for (const { controller } of this.#all.members()) controller.abort(reason);
   }
 
   close(): void {
@@ -57,7 +57,7 @@ export class Holdings {
 
   /** A signal may be late, and about an earlier epoch, so the stored run decides. */
   async #review(about: string | undefined): Promise<void> {
-    const concerned = [...this.#all].filter(({ id }) => about === undefined || id === about);
+    const concerned = this.#all.members().filter(({ id }) => about === undefined || id === about);
     for (const holding of concerned) holding.signalled = true;
     const granted = concerned.filter(({ epoch }) => epoch !== undefined);
     if (granted.length === 0) return;

@@ -2,6 +2,7 @@ import { SECOND } from '../base/duration.ts';
 import { ErrandError, explain, messageOf } from '../base/errors.ts';
 import { lazy } from '../base/lazy.ts';
 import type { Logger } from '../base/log.ts';
+import { Roster } from '../base/roster.ts';
 import { sleep } from '../base/timers.ts';
 import type { Redactor } from '../net/redact.ts';
 import { StoreUnavailable, type Tx } from '../store/store.ts';
@@ -34,7 +35,7 @@ export class Runner {
   readonly #handlers = new Map<string, () => Promise<RunHandler>>();
   readonly #capacity = new Map<string, number>();
   readonly #holdings: Holdings;
-  readonly #working = new Set<Promise<unknown>>();
+  readonly #working = new Roster<Promise<unknown>>();
   #stopping = false;
 
   constructor(journal: Journal, dispatcher: Dispatcher, log: Logger, redactor: Redactor) {
@@ -108,7 +109,7 @@ export class Runner {
     this.#stopping = true;
     const handOver = setTimeout(() => this.#holdings.abortAll(new RunInterrupted('Errand is stopping')), drainMs);
     await this.#dispatcher.stop();
-    await Promise.allSettled(this.#working);
+    await Promise.allSettled(this.#working.members());
     clearTimeout(handOver);
     this.#holdings.close();
     await this.#dispatcher.close();
@@ -127,7 +128,7 @@ export class Runner {
     rethrow: boolean,
     ended?: () => void,
   ): Promise<Run | undefined> {
-    this.#working.add(working);
+    const leave = this.#working.add(working);
     try {
       return await working;
     } catch (error) {
@@ -136,7 +137,7 @@ export class Runner {
       await sleep(SECOND);
       return undefined;
     } finally {
-      this.#working.delete(working);
+      leave();
       ended?.();
     }
   }

@@ -1,3 +1,4 @@
+import { Roster } from '../../base/roster.ts';
 import { isRecord } from '../../base/text.ts';
 import type { Access } from './access.ts';
 import type { ServedAgent } from './agents.ts';
@@ -43,7 +44,7 @@ export class Service {
   grpcPort: number | undefined;
   paused = false;
   readonly #limiter: RateLimiter;
-  readonly #calls = new Set<AbortController>();
+  readonly #calls = new Roster<AbortController>();
   readonly #streams = new Map<string, number>();
 
   constructor(gateway: Profile, settings: ServerSettings, access: Access, agents: ServedAgent[]) {
@@ -57,11 +58,11 @@ export class Service {
   /** A call's signal, and what to call when its connection closes, saying whether the answer had been sent. */
   beginCall(): { signal: AbortSignal; end(answered: boolean): void } {
     const controller = new AbortController();
-    this.#calls.add(controller);
+    const leave = this.#calls.add(controller);
     return {
       signal: controller.signal,
       end: (answered) => {
-        this.#calls.delete(controller);
+        leave();
         if (!answered) controller.abort();
       },
     };
@@ -69,7 +70,7 @@ export class Service {
 
   /** Waiting callers get their task as it stands, and streams end. */
   endWaits(): void {
-    for (const controller of this.#calls) controller.abort();
+    for (const controller of this.#calls.members()) controller.abort();
   }
 
   async invoke<M extends Method>(addressed: Call, method: M, params: unknown): Promise<object | Updates> {
