@@ -11,7 +11,6 @@ import { SqliteTx } from './transaction.ts';
 import { Writer } from './writer.ts';
 
 const LARGEST_GROUP = 256;
-const PAGES_BETWEEN_CHECKPOINTS = 4000;
 // A small write can still fit on a disk that has no room for real work.
 const CHECKED_BYTES = 256 * 1024;
 
@@ -50,8 +49,6 @@ export class SqliteStore implements Store {
     if (fresh) chmodSync(path, 0o600);
     this.#writer.useWriteAheadLog();
     this.#writer.execute('pragma synchronous = full');
-    // A page that many commits change is then copied to the main file once, and less often with an fsync.
-    this.#writer.execute(`pragma wal_autocheckpoint = ${PAGES_BETWEEN_CHECKPOINTS}`);
     // A savepoint would otherwise spill its undo pages to a temporary file.
     this.#writer.execute('pragma temp_store = memory');
     this.#reader = new Connection(path);
