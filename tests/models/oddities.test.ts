@@ -1,3 +1,4 @@
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { transcriptOf } from '../../src/agent/sessions.ts';
 import { usageOf } from '../../src/agent/usage.ts';
@@ -118,4 +119,38 @@ test('tokens are counted as reported, estimated when not, and counted for an unu
   expect(estimated.input).toBeGreaterThan(1000);
   expect(estimated.output).toBe(104);
   expect(await usageOf(agent.store, { runId: (await agent.ask('More')).id })).toEqual(reported);
+});
+
+/** Node's own server refuses to send some of these heads. */
+const raw = (statusLine, headers, body) => (_, response) => {
+  const head = [
+    `HTTP/1.1 ${statusLine}`,
+    ...headers,
+    `content-length: ${Buffer.byteLength(body)}`,
+    'connection: close',
+  ];
+  response.socket.end(Buffer.concat([Buffer.from(`${head.join('\r\n')}\r\n\r\n`), Buffer.from(body)]));
+};
+
+test.each([
+  ['401 Не авторизован', /wants a key \(401: no\)/],
+  ['999 Request denied', /answered 500: no/],
+])('the status line "%s" is read as a refusal', async (statusLine, expected) => {
+  const server = await answering(raw(statusLine, [], '{"error":{"message":"no"}}'));
+  expect((await (await agentOn({ model: server.model })).ask('Hello')).error).toMatch(expected);
+});
+
+test.each([
+  ['gzip', gzipSync],
+  ['deflate', deflateSync],
+  ['br', brotliCompressSync],
+])('an answer and an error are read though they come in %s unasked', async (coding, compress) => {
+  const headers = [`content-encoding: ${coding}`];
+  const server = await answering(
+    raw('200 OK', headers, compress(says('Hi').text)),
+    raw('400 Bad Request', headers, compress('{"error":{"message":"no such model"}}')),
+  );
+  const agent = await agentOn({ model: server.model });
+  expect(await agent.ask('Hello')).toMatchObject({ reply: { text: 'Hi' } });
+  expect((await agent.ask('Again')).error).toContain('answered 400: no such model');
 });

@@ -1,12 +1,21 @@
 import type { Readable } from 'node:stream';
 import { boundedResponse } from '../../net/bounded-response.ts';
-import { openStream } from '../../net/http.ts';
+import { type HttpStream, openStream } from '../../net/http.ts';
 import type { Endpoint } from './endpoint.ts';
 
 const WITHOUT_BODY = new Set([204, 205, 304]);
 
 /** Rewrites the body of a successful answer as server-sent events. */
 export type Rewrite = (body: Readable) => AsyncIterable<Uint8Array>;
+
+/** `Response` refuses some status lines that servers send. HTTP has an undefined status read as a server's error. */
+function headOf({ status, statusText, headers }: HttpStream): ResponseInit {
+  return {
+    status: status < 600 ? status : 500,
+    statusText: /^[ -~]+$/.test(statusText) ? statusText : `status ${status}`,
+    headers: Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]),
+  };
+}
 
 /**
  * The `fetch` that a provider's library gets. It only posts and reads, which the real one takes longer over than
@@ -26,10 +35,14 @@ export function fetchFor({ baseUrl, settings }: Endpoint, rewrite?: Rewrite): ty
       // A redirect would take a key in a header such as x-api-key along to another host.
       staysPut: true,
     });
-    const { status, statusText, body } = answer;
-    const headers = Object.entries(answer.headers).map(([name, value]): [string, string] => [name, String(value)]);
-    const head = { status, statusText, headers };
-    if (WITHOUT_BODY.has(status)) return new Response(void body.resume(), head);
+    const { status } = answer;
+    const head = headOf(answer);
+    if (WITHOUT_BODY.has(status)) return new Response(void answer.body.resume(), head);
+    // Some proxies compress whatever was asked for.
+    const coding = answer.headers['content-encoding'];
+    const body = coding
+      ? (await import('../../net/decompress.ts')).decompressed(answer.body, String(coding))
+      : answer.body;
     // The libraries bound the events of an answer, and read an error whole.
     if (status >= 300) return boundedResponse(new Response(ReadableStream.from(body), head));
     if (!rewrite) return new Response(ReadableStream.from(body), head);
