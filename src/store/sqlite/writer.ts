@@ -3,6 +3,9 @@ import { Connection } from './connection.ts';
 
 type Change = readonly [sql: string, parameters: readonly unknown[]];
 
+// A restore is one write, and remembering all its changes would hold the whole store in memory.
+const MOST_CHANGES_PER_WRITE = 16;
+
 /**
  * The connection that writes. Several writes share its transaction, and any one can be taken back. A savepoint for
  * each would copy every page that it touches, so there is one for all, and what the earlier writes did is done again.
@@ -13,10 +16,14 @@ export class Writer extends Connection {
   #changes: Change[] = [];
   /** How many of them belong to writes that have ended well. */
   #kept = 0;
+  /** The current write has made changes that are not remembered. */
+  #tooLong = false;
 
   override execute<Row>(sql: string, parameters: readonly unknown[] = []): QueryResult<Row> {
     const result = super.execute<Row>(sql, parameters);
-    if (!sql.startsWith('select')) this.#changes.push([sql, parameters]);
+    if (sql.startsWith('select')) return result;
+    if (this.#changes.length - this.#kept < MOST_CHANGES_PER_WRITE) this.#changes.push([sql, parameters]);
+    else this.#tooLong = true;
     return result;
   }
 
@@ -26,16 +33,15 @@ export class Writer extends Connection {
   }
 
   keepWrite(): void {
-    this.#kept = this.#changes.length;
+    if (this.#tooLong) this.#moveSavepointUp();
+    else this.#kept = this.#changes.length;
   }
 
   undoWrite(): void {
     if (this.#changes.length === this.#kept) return;
     super.execute('rollback to writes');
     for (const change of this.#changes.slice(0, this.#kept)) super.execute(...change);
-    // Moving the savepoint up means that no change is done again twice.
-    super.execute('release writes');
-    this.#setSavepoint();
+    this.#moveSavepointUp();
   }
 
   commit(): void {
@@ -52,9 +58,16 @@ export class Writer extends Connection {
     }
   }
 
+  /** Nothing before this point is done again. */
+  #moveSavepointUp(): void {
+    super.execute('release writes');
+    this.#setSavepoint();
+  }
+
   #setSavepoint(): void {
     super.execute('savepoint writes');
     this.#changes = [];
     this.#kept = 0;
+    this.#tooLong = false;
   }
 }
