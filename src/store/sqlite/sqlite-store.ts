@@ -31,6 +31,7 @@ export class SqliteStore implements Store {
   readonly #writer: Writer;
   readonly #neighbours: Neighbours;
   readonly #pending: PendingWrite[] = [];
+  readonly #clock = (): number => this.now();
   readonly #announce = (topic: string, id?: string): void => {
     this.signals.emit(topic, id);
     this.#neighbours.ring();
@@ -118,7 +119,7 @@ export class SqliteStore implements Store {
     try {
       writer.begin();
       for (const { work, resolve, reject } of group) {
-        const tx = new SqliteTx(writer, this.#announce);
+        const tx = new SqliteTx(writer, this.#clock, this.#announce);
         try {
           const value = await work(tx);
           writer.keepWrite();

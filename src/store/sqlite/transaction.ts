@@ -9,17 +9,16 @@ export class SqliteTx implements Tx {
   readonly db: Kysely<Schema>;
   /** What to do once it has committed. */
   readonly callbacks: Array<() => void> = [];
+  /** The store's clock. */
+  readonly now: () => number;
   readonly #writer: Writer;
   readonly #announce: (topic: string, id?: string) => void;
 
-  constructor(writer: Writer, announce: (topic: string, id?: string) => void) {
+  constructor(writer: Writer, now: () => number, announce: (topic: string, id?: string) => void) {
     this.db = writer.db;
+    this.now = now;
     this.#writer = writer;
     this.#announce = announce;
-  }
-
-  now(): number {
-    return Date.now();
   }
 
   async query<Row>(sql: string, parameters: readonly unknown[]): Promise<Row[]> {
