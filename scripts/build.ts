@@ -57,7 +57,8 @@ async function bundleCli(): Promise<Metafile> {
   const converted = await Promise.all(
     outputFiles.map(async ({ path, text }) => ({
       path,
-      ...(await transform(text, { ...style, supported, format: 'cjs' })),
+      // The code was written as modules, which are strict without saying so.
+      ...(await transform(text, { ...style, supported, format: 'cjs', banner: '"use strict";' })),
     })),
   );
   rmSync(`${root}dist/cli`, { recursive: true, force: true });
