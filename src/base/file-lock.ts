@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
+import { makeFolder } from './make-folder.ts';
 
 const SQLITE_BUSY = 5;
 
@@ -14,7 +15,7 @@ export interface FileLock {
  * Never open a lock's file with `fs`: closing any descriptor drops a POSIX lock.
  */
 export function tryLock(path: string, waitMs = 0): FileLock | undefined {
-  mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   const file = new DatabaseSync(path, { timeout: waitMs });
   try {
     file.exec('pragma journal_mode = memory; begin exclusive');

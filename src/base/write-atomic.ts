@@ -1,17 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, existsSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { flush } from './flush.ts';
+import { makeFolder } from './make-folder.ts';
 
 /** A reader, and the disk after a crash, holds the old content or the new and never a mix. Keeps the file's mode. */
 export function writeAtomic(path: string, content: string | Uint8Array, newFileMode = 0o644): void {
@@ -19,19 +10,16 @@ export function writeAtomic(path: string, content: string | Uint8Array, newFileM
   // A symlinked file, such as a config kept in a dotfiles repository, stays a symlink.
   const destination = exists ? realpathSync(path) : path;
   const folder = dirname(destination);
-  mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   const temporary = join(folder, `.errand-${randomUUID()}.tmp`);
+  const kept = exists ? statSync(destination).mode & 0o777 : undefined;
   try {
-    writeFileSync(temporary, content, { mode: exists ? statSync(destination).mode : newFileMode, flush: true });
+    writeFileSync(temporary, content, { mode: kept ?? newFileMode, flush: true });
+    // The umask may have taken bits away. A disk without modes refuses chmod, and is never asked.
+    if (kept !== undefined && (statSync(temporary).mode & 0o777) !== kept) chmodSync(temporary, kept);
     renameSync(temporary, destination);
   } finally {
     rmSync(temporary, { force: true });
   }
-  if (process.platform === 'win32') return;
-  const descriptor = openSync(folder, 'r');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+  if (process.platform !== 'win32') flush(folder);
 }

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { InputError } from '../base/errors.ts';
+import { ErrandError, InputError, messageOf } from '../base/errors.ts';
+import { makeFolder } from '../base/make-folder.ts';
 import { expandHome } from '../base/paths.ts';
 import { readTextIfPresent } from '../base/read-text.ts';
 import { didYouMean } from '../base/suggest.ts';
@@ -45,6 +46,13 @@ export function resolveHome(options: HomeOptions = {}): Home {
 /** A folder inside the home, created on first use and closed to other users. */
 export function homeFolder(home: Home, ...parts: string[]): string {
   const folder = join(home.path, ...parts);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  try {
+    makeFolder(folder, 0o700);
+  } catch (cause) {
+    throw new ErrandError(`Cannot make the folder ${folder}: ${messageOf(cause)}`, {
+      cause,
+      fix: 'Make it writable, or set ERRAND_HOME to a folder that you may write to.',
+    });
+  }
   return folder;
 }

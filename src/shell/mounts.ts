@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { makeFolder } from '../base/make-folder.ts';
 import { isInside, realPath } from '../base/paths.ts';
 import type { Config } from '../config/config.ts';
 import { OffLimits, userHomes } from '../config/off-limits.ts';
@@ -96,7 +97,7 @@ function confine(table: MountTable, config: Config, offLimits: OffLimits): strin
 function createWhatMustBeCovered({ home }: Config): void {
   for (const name of ['.env', 'config.yaml'])
     if (!existsSync(join(home.path, name))) writeFileSync(join(home.path, name), '', { flag: 'a', mode: 0o600 });
-  if (home.path === home.root) mkdirSync(join(home.root, 'profiles'), { recursive: true, mode: 0o700 });
+  if (home.path === home.root) makeFolder(join(home.root, 'profiles'), 0o700);
 }
 
 /** Bubblewrap's arguments for the files that a command sees. */

@@ -1,6 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { ErrandError, messageOf } from '../base/errors.ts';
+import { makeFolder } from '../base/make-folder.ts';
 import { realPath } from '../base/paths.ts';
 import type { Config } from '../config/config.ts';
 import type { Grants } from '../config/grants.ts';
@@ -95,7 +96,7 @@ export class Shell {
 /** A confined command could not create it, as its parent is read-only. */
 function createGrantedFolder(path: string): void {
   try {
-    if (!existsSync(path)) mkdirSync(path, { recursive: true });
+    if (!existsSync(path)) makeFolder(path);
   } catch (cause) {
     throw new ErrandError(`The granted folder ${path} cannot be created: ${messageOf(cause)}`, {
       cause,

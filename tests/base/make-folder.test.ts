@@ -19,3 +19,10 @@ test('a backup to a folder that cannot be made is refused', async () => {
     stderr: expect.stringContaining('Cannot write in /proc/no-such-folder'),
   });
 });
+
+test('a home that cannot be made is refused', async () => {
+  expect(await errandHome().run(['status'], { env: { ERRAND_HOME: '/proc/no-such-folder' } })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Cannot make the folder \/proc\/no-such-folder[\s\S]*ERRAND_HOME/),
+  });
+});

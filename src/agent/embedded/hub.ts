@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as z from 'zod';
 import { SECOND } from '../../base/duration.ts';
 import { ErrandError, messageOf } from '../../base/errors.ts';
+import { makeFolder } from '../../base/make-folder.ts';
 import { parseJson } from '../../base/parse-json.ts';
 import { backoff, sleep } from '../../base/timers.ts';
 import { patientFetch, request } from '../../net/http.ts';
@@ -63,7 +64,7 @@ export class HubRepository {
   /** Continues a cut download. The file gets its name only once its size and checksum are right. */
   async download(file: HubFile, path: string, onProgress: (done: number) => void, signal?: AbortSignal): Promise<void> {
     if (existsSync(path)) return onProgress(file.size);
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     const partial = `${path}.${file.lfs?.oid.slice(0, 12) ?? file.size}.part`;
     const stalled = (): Error => new Error('the download stalled');
     for (let attempt = 1; ; attempt++) {

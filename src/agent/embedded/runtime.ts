@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { MINUTE } from '../../base/duration.ts';
 import { ErrandError, messageOf } from '../../base/errors.ts';
+import { makeFolder } from '../../base/make-folder.ts';
 import { LAUNCHER } from '../../base/package.ts';
 import { cacheFolder } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
@@ -36,7 +37,7 @@ async function install(folder: string, signal?: AbortSignal): Promise<void> {
   announce(`Installing its runtime, node-llama-cpp ${VERSION} (about 90 MB), through npm into ${folder}`);
   const staging = `${folder}.download`;
   rmSync(staging, { recursive: true, force: true });
-  mkdirSync(staging, { recursive: true });
+  makeFolder(staging);
   const dependencies = { 'node-llama-cpp': VERSION, [binaryPackage()]: VERSION };
   writeFileSync(join(staging, 'package.json'), JSON.stringify({ private: true, dependencies }));
   // The optional dependencies are the binaries for every kind of GPU.

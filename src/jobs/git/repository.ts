@@ -1,8 +1,9 @@
-import { existsSync, globSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, globSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MINUTE } from '../../base/duration.ts';
 import { ErrandError } from '../../base/errors.ts';
 import { newId, sha256 } from '../../base/ids.ts';
+import { makeFolder } from '../../base/make-folder.ts';
 import { step } from '../../base/steps.ts';
 import { render } from '../../base/template.ts';
 import type { Config } from '../../config/config.ts';
@@ -185,7 +186,7 @@ export class Repository {
 
   /** Fills a new folder with a checkout of one commit. It has no remote and shares no file with this clone. */
   async checkOut(commit: string | undefined, branch: string, folder: string): Promise<void> {
-    mkdirSync(folder, { recursive: true });
+    makeFolder(folder);
     const there = { GIT_DIR: join(folder, '.git'), GIT_WORK_TREE: folder };
     await this.#text(['-C', folder, 'init', '--quiet', '--template=', `--initial-branch=${branch}`], undefined, there);
     if (!commit) return;

@@ -1,6 +1,7 @@
-import { chmodSync, closeSync, existsSync, fsyncSync, mkdtempSync, openSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { InputError, messageOf } from '../../base/errors.ts';
+import { flush } from '../../base/flush.ts';
 import { makeFolder } from '../../base/make-folder.ts';
 import { openSqlite } from '../open.ts';
 import type { PostgresStore } from '../postgres/postgres-store.ts';
@@ -34,15 +35,6 @@ export function snapshotFile(source: string, destination: string): void {
     file.raw.close();
   }
   chmodSync(destination, 0o600);
-}
-
-function flush(path: string): void {
-  const descriptor = openSync(path, 'r');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
 }
 
 export function moveDurably(from: string, to: string): void {

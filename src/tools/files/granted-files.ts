@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, ErrandError } from '../../base/errors.ts';
+import { makeFolder } from '../../base/make-folder.ts';
 import { expandHome, realPath } from '../../base/paths.ts';
 import type { Config } from '../../config/config.ts';
 import { OffLimits } from '../../config/off-limits.ts';
@@ -44,7 +45,7 @@ export function readChecked(real: string): Buffer {
 
 /** Replaces the file in one step. It keeps its mode unless one is given. */
 export function writeChecked(real: string, content: string | Uint8Array, mode?: number): void {
-  fs.mkdirSync(dirname(real), { recursive: true });
+  makeFolder(dirname(real));
   withOpened(dirname(real), O_DIRECTORY, (_, folder) => {
     const [path, temporary] = [join(folder, basename(real)), join(folder, `.errand-${randomUUID()}.tmp`)];
     const before = fs.lstatSync(path, { throwIfNoEntry: false });

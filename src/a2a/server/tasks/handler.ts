@@ -1,7 +1,7 @@
-import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { CommandExecutor } from '../../../agent/command-executor.ts';
 import { ErrandError } from '../../../base/errors.ts';
+import { makeFolder } from '../../../base/make-folder.ts';
 import { expandHome } from '../../../base/paths.ts';
 import { grantsFor } from '../../../config/grants.ts';
 import type { Executor, Reply, Turn } from '../../../runs/executor.ts';
@@ -30,7 +30,7 @@ interface Worker {
 function workerOf({ config, executor, agent, shell }: Profile): Worker {
   const { command, command_input, workdir: folder = command && 'workspace/a2a' } = config.settings.a2a;
   const workdir = folder && resolve(config.home.path, expandHome(folder));
-  if (workdir) mkdirSync(workdir, { recursive: true, mode: 0o700 });
+  if (workdir) makeFolder(workdir, 0o700);
   if (executor)
     return { executor, workdir, present: (parts) => ({ text: textIn(parts), attachments: attachmentsIn(parts) }) };
   if (command && workdir) {
