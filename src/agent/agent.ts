@@ -4,8 +4,6 @@ import { type PromptParts, systemPrompt, today } from './prompt.ts';
 import { requireSkills } from './skills.ts';
 import { type LoopParts, TurnLoop } from './turn-loop.ts';
 
-export { LimitReached } from './turn-loop.ts';
-
 export interface AgentParts extends LoopParts, PromptParts {}
 
 /**

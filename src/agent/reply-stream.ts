@@ -1,8 +1,6 @@
 import type { Reply, Turn } from '../runs/executor.ts';
+import { mayBeQuestion, questionIn } from '../runs/question-marker.ts';
 import { type Message, textOf } from './sessions.ts';
-
-const MARKER = '[INPUT_REQUIRED]';
-const LEADING_MARKER = /^\s*\[INPUT_REQUIRED\]\s*/i;
 
 /** The stored form of a question that a tool put to the caller. */
 export function askingMessage(text: string): Message {
@@ -12,8 +10,8 @@ export function askingMessage(text: string): Message {
 /** The reply that a turn's last message stands for. */
 export function replyFrom(message: Message, platform: string): Reply {
   const text = textOf(message);
-  if (platform === 'a2a' && LEADING_MARKER.test(text))
-    return { text: text.replace(LEADING_MARKER, ''), state: 'input-required' };
+  const question = platform === 'a2a' ? questionIn(text) : undefined;
+  if (question !== undefined) return { text: question, state: 'input-required' };
   return message.content[0]?.providerOptions?.errand?.asks ? { text, state: 'input-required' } : { text };
 }
 
@@ -34,8 +32,9 @@ export class ReplyStream {
       return;
     }
     this.#held += text;
-    if (MARKER.startsWith(this.#held.trim().toUpperCase())) return;
-    this.#show(this.#held.replace(LEADING_MARKER, ''));
+    const question = questionIn(this.#held);
+    if (!question && mayBeQuestion(this.#held)) return;
+    this.#show(question ?? this.#held);
     this.#held = undefined;
   }
 

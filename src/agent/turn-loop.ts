@@ -36,7 +36,7 @@ export interface LoopParts {
 }
 
 /** A turn stopped at one of its limits. */
-export class LimitReached extends ErrandError {}
+class LimitReached extends ErrandError {}
 
 /** One turn: asks the model and runs its tools until there is a reply. */
 export class TurnLoop {

@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-export function closest(typed: string, known: Iterable<string>): string | undefined {
+function closest(typed: string, known: Iterable<string>): string | undefined {
   const word = typed.toLowerCase().slice(0, 100);
   let best: string | undefined;
   let bestDistance = word.length < 4 ? 2 : Math.max(3, word.length / 3);

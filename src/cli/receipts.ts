@@ -75,7 +75,7 @@ export function describeReceipt(receipt: Receipt): string {
 }
 
 /** The reply and files of a run, for a person to read. */
-export async function describeOutput({ store }: Services, { data: { output } }: JobRun): Promise<string> {
+async function describeOutput({ store }: Services, { data: { output } }: JobRun): Promise<string> {
   const files = output?.files.filter(({ sha256 }) => sha256 !== output.reply) ?? [];
   const pieces = [...(output?.reply ? [{ path: 'reply', sha256: output.reply }] : []), ...files];
   const shown = pieces.map(async ({ path, sha256 }) => {

@@ -29,6 +29,8 @@ export const count = z.preprocess(toNumber, z.int('must be a whole number').min(
 
 export const port = z.preprocess(toNumber, z.int('must be a port number').min(0).max(65535, 'must be at most 65535'));
 
+export const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+
 /** Milliseconds, from `10m`, `1h30m` or a bare number of seconds. */
 export const duration = z.union([z.string(), z.number()]).transform((value, context) => {
   const seconds = toNumber(value);

@@ -2,32 +2,19 @@ import type { Peers } from '../a2a/client/peers.ts';
 import type { Agent } from '../agent/agent.ts';
 import type { Models } from '../agent/models/models.ts';
 import type { Toolsets } from '../agent/toolsets.ts';
-import type { Logger } from '../base/log.ts';
 import type { Registry } from '../base/registry.ts';
-import type { Config } from '../config/config.ts';
 import type { Jobs } from '../jobs/jobs.ts';
-import type { Redactor } from '../net/redact.ts';
 import type { Org } from '../org/org.ts';
 import type { Dispatcher } from '../runs/dispatcher.ts';
 import type { Executor } from '../runs/executor.ts';
-import type { Journal } from '../runs/journal.ts';
-import type { Outbox } from '../runs/outbox.ts';
+import type { RunParts } from '../runs/parts.ts';
 import type { Probe } from '../runs/probe.ts';
-import type { Runner } from '../runs/runner.ts';
 import type { Target } from '../runs/target.ts';
 import type { Shell } from '../shell/shell.ts';
-import type { Store } from '../store/store.ts';
 
 /** What every part is built from. A part names the few that it needs in a type of its own. */
-export interface Core {
-  config: Config;
-  log: Logger;
-  redactor: Redactor;
-  store: Store;
+export interface Core extends RunParts {
   dispatcher: Dispatcher;
-  journal: Journal;
-  runner: Runner;
-  outbox: Outbox;
   shell: Shell;
   targets: Registry<Target>;
   probes: Registry<Probe>;

@@ -134,7 +134,7 @@ export async function openStream(address: string | URL, options: HttpRequest = {
   }
 }
 
-export async function readBody(stream: HttpStream, maxBytes = DEFAULT_MAX_BYTES): Promise<Buffer> {
+async function readBody(stream: HttpStream, maxBytes = DEFAULT_MAX_BYTES): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {

@@ -103,6 +103,8 @@ export interface Target<Config = unknown> {
    * declared paths, without content. Names what already stands where they would go.
    */
   occupied?(delivery: Delivery<Config>): Promise<string | undefined>;
+  /** Names what this delivery would replace of what another send to this kind of target left there. */
+  replaces?(delivery: Delivery<Config>, other: Sent): string | undefined;
 }
 
 /** `transient` and `refused` promise that the target did not take it. When that is not certain, it is `unknown`. */

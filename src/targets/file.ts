@@ -8,8 +8,7 @@ import { plural } from '../base/text.ts';
 import { writeAtomic } from '../base/write-atomic.ts';
 import type { Config } from '../config/config.ts';
 import { text } from '../config/fields.ts';
-import type { ReplacingTarget } from '../jobs/stages/overtaken.ts';
-import { type Delivery, SendError } from '../runs/target.ts';
+import { type Delivery, SendError, type Target } from '../runs/target.ts';
 import { localPath, readOutput, requireVariables } from './outputs.ts';
 
 const schema = z.preprocess(
@@ -45,7 +44,7 @@ async function contentFor(delivery: Delivery<FileConfig>): Promise<Buffer> {
   });
 }
 
-export function fileTarget(profile: Config): ReplacingTarget<FileConfig> {
+export function fileTarget(profile: Config): Target<FileConfig> {
   const placeOf = (delivery: Delivery<FileConfig>): string =>
     localPath(profile, delivery, delivery.config.path ?? (delivery.config.folder as string));
 

@@ -5,8 +5,7 @@ import { sha256 } from '../base/ids.ts';
 import { mapStrings, render } from '../base/template.ts';
 import { valueAt } from '../base/text.ts';
 import { duration, flag, keyword, text } from '../config/fields.ts';
-import type { ReplacingTarget } from '../jobs/stages/overtaken.ts';
-import { type Delivery, SendError, type Sent } from '../runs/target.ts';
+import { type Delivery, SendError, type Sent, type Target } from '../runs/target.ts';
 import { asId, findRecord, findSchema } from './http-find.ts';
 import { readOutput, requireVariables } from './outputs.ts';
 import {
@@ -75,7 +74,7 @@ const escapeJson = (value: string): string => JSON.stringify(value).slice(1, -1)
 const escapeXml = (value: string): string => value.replace(/[<>&"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 
 /** Keys hold titles in any script, and APIs commonly take 255 characters of ASCII. */
-export function idempotencyKey(key: string): string {
+function idempotencyKey(key: string): string {
   const encoded = key.toWellFormed().replace(/[^\x21-\x24\x26-\x7e]+/gu, encodeURIComponent);
   return encoded.length <= 255 ? encoded : sha256(key);
 }
@@ -141,7 +140,7 @@ function replaces(delivery: Delivery<HttpConfig>, { evidence }: Sent): string | 
   return shown === evidence.url ? shown : undefined;
 }
 
-export const httpTarget: ReplacingTarget<HttpConfig> = {
+export const httpTarget: Target<HttpConfig> = {
   schema,
   describe: ({ method, url }) => `${method.toUpperCase()} ${withoutCredentials(url)}`,
   guarantees: ({ idempotent, find }) => ({ refusesRepeats: idempotent, canBeAsked: find !== undefined }),

@@ -3,7 +3,7 @@ import { ErrandError, InputError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import type { Attachment, Turn } from '../../runs/executor.ts';
 import { listExchanges, recordExchange } from '../wire/audit.ts';
-import { DEFAULT_MAX_HOPS, nextHop } from '../wire/hops.ts';
+import { nextHop } from '../wire/hops.ts';
 import { type AskedBy, CALL_RUN, type CallData, type CallInput, type CallRun } from './call-record.ts';
 import { isBehindToken, speaksForPeer } from './caller.ts';
 import type { ClientParts } from './client-parts.ts';
@@ -47,7 +47,7 @@ function askedBy({ session, platform, run, metadata }: Turn): AskedBy {
 
 function hopsFor({ config }: ClientParts, turn: Turn | undefined): number {
   const hops = nextHop(turn?.metadata);
-  const most = config.settings.a2a.max_hops ?? DEFAULT_MAX_HOPS;
+  const most = config.settings.a2a.max_hops;
   if (hops <= most) return hops;
   throw new ErrandError(`This would be call ${hops} in one chain of agents, and the limit is ${most}`, {
     fix: 'Answer without calling another agent, or raise a2a.max_hops.',

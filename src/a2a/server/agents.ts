@@ -1,8 +1,7 @@
 import { hostname } from 'node:os';
 import { InputError } from '../../base/errors.ts';
 import type { Config } from '../../config/config.ts';
-import { text } from '../../config/fields.ts';
-import { httpUrl } from '../../config/sections/a2a-peers.ts';
+import { httpUrl, text } from '../../config/fields.ts';
 import { a2aBlock, type ServedAgentKeys } from '../../config/sections/a2a-server.ts';
 import { noteHost } from '../wire/guard.ts';
 import type { Profile } from './profile.ts';

@@ -5,8 +5,7 @@ import { MINUTE } from '../../base/duration.ts';
 import { InputError, messageOf } from '../../base/errors.ts';
 import { expandHome } from '../../base/paths.ts';
 import type { Config } from '../../config/config.ts';
-import { count, duration, names, port, text } from '../../config/fields.ts';
-import { httpUrl } from '../../config/sections/a2a-peers.ts';
+import { count, duration, httpUrl, names, port, text } from '../../config/fields.ts';
 import { a2aBlock } from '../../config/sections/a2a-server.ts';
 
 const DEFAULT_PORT = 9900;

@@ -3,9 +3,6 @@ import { isRecord } from '../../base/text.ts';
 /** The key in a message's metadata that counts the calls in its chain, this one included. */
 export const HOPS_KEY = 'errand.hops';
 
-/** The longest chain of calls, unless `a2a.max_hops` says otherwise. */
-export const DEFAULT_MAX_HOPS = 8;
-
 /** An inbound message's place in its chain. One that carries no usable count is the first hop. */
 export function readHops(messageMetadata: unknown): number {
   const hops = isRecord(messageMetadata) ? Number(messageMetadata[HOPS_KEY]) : Number.NaN;

@@ -3,9 +3,9 @@ import { Access, isLoopback } from '../../a2a/server/access.ts';
 import { readSettings } from '../../a2a/server/settings.ts';
 import { type ErrandError, messageOf } from '../../base/errors.ts';
 import type { Config } from '../../config/config.ts';
-import { port, splitNames, text } from '../../config/fields.ts';
-import { a2aBlock } from '../../config/sections/a2a-server.ts';
+import { splitNames } from '../../config/fields.ts';
 import type { Services } from '../../gateway/feature.ts';
+import { a2aIsOn, dashboardAddress } from '../../gateway/listening.ts';
 import { runningGateway } from '../../gateway/presence.ts';
 import type { Finding } from '../../jobs/health.ts';
 import { listen } from '../../net/listen.ts';
@@ -14,18 +14,8 @@ import { advice, type Checked, problem } from './check.ts';
 const SHORTEST_TOKEN = 16;
 const MINT = 'Mint one: errand gateway setup a2a --peer NAME';
 
-function a2aIsOn(config: Config): boolean {
-  const { enabled } = config.platform('a2a', a2aBlock);
-  return enabled === true || config.variable('A2A_PORT', port) !== undefined;
-}
-
 function wantedPorts(config: Config): Array<{ name: string; host: string; port: number; setting: string }> {
-  const dashboard = {
-    name: 'dashboard',
-    host: config.variable('ERRAND_DASHBOARD_HOST', text) ?? '127.0.0.1',
-    port: config.variable('ERRAND_DASHBOARD_PORT', port) ?? config.settings.dashboard.port,
-    setting: 'ERRAND_DASHBOARD_PORT',
-  };
+  const dashboard = { name: 'dashboard', ...dashboardAddress(config), setting: 'ERRAND_DASHBOARD_PORT' };
   if (!a2aIsOn(config)) return [dashboard];
   const settings = readSettings(config);
   const host = new Access(config, settings.publicUrl).needsToken ? settings.host : '127.0.0.1';

@@ -1,7 +1,5 @@
 import * as z from 'zod';
-import { duration, flag, keyword, list, names, text } from '../fields.ts';
-
-export const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+import { duration, flag, httpUrl, keyword, list, names, text } from '../fields.ts';
 
 const peer = z.looseObject({
   url: httpUrl,

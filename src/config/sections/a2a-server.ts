@@ -55,7 +55,7 @@ export const a2aServerKeys = {
       input_modes: names.default(['text/plain', 'application/json', '*/*']),
       sign_card: flag.default(false),
       deduplicate: flag.default(true),
-      max_hops: limit.optional(),
+      max_hops: limit.default(8),
       max_body_bytes: limit.default(8 * 1024 * 1024),
       max_nesting: limit.default(64),
       max_parts: limit.default(256),

@@ -1,10 +1,9 @@
 import { wakeIfJobEnded } from '../../a2a/server/tasks/offered-jobs.ts';
 import { onTaskMove } from '../../a2a/server/tasks/on-move.ts';
 import { JOB_EVENT_PREFIX, PUSH_TARGET, TASK_RUN, type TaskRun } from '../../a2a/server/tasks/task.ts';
-import { port } from '../../config/fields.ts';
-import { a2aBlock } from '../../config/sections/a2a-server.ts';
 import { JOB_RUN, type Trigger } from '../../jobs/checkpoint.ts';
 import type { Feature } from '../feature.ts';
+import { a2aIsOn } from '../listening.ts';
 
 export const a2aServer: Feature = {
   wire(services) {
@@ -25,9 +24,7 @@ export const a2aServer: Feature = {
   },
 
   async start(services) {
-    const { config } = services;
-    const { enabled } = config.platform('a2a', a2aBlock);
-    if (!enabled && config.variable('A2A_PORT', port) === undefined) return undefined;
+    if (!a2aIsOn(services.config)) return undefined;
     const { serveA2a } = await import('../../a2a/server/server.ts');
     return { name: 'a2a', ...(await serveA2a(services)) };
   },

@@ -1,15 +1,7 @@
 import { findSend, type SendRequest } from '../../runs/sends.ts';
-import type { Delivery, Sent, Target } from '../../runs/target.ts';
+import type { Sent } from '../../runs/target.ts';
 import { Halt } from './halt.ts';
 import type { JobWork } from './job-work.ts';
-
-/** A target where one run's send can take the place of another's. */
-export interface ReplacingTarget<Config = unknown> extends Target<Config> {
-  /** Names what this delivery would replace of what another send to this kind of target left there. */
-  replaces(delivery: Delivery<Config>, other: Sent): string | undefined;
-}
-
-const canReplace = (target: Target): target is ReplacingTarget => 'replaces' in target;
 
 /** What the job's later runs sent to this kind of target, newest first. */
 async function laterSends(work: JobWork, target: string): Promise<Array<{ run: string; seq: number; sent: Sent }>> {
@@ -34,12 +26,12 @@ async function overtakers(
 ): Promise<Array<{ run: string; seq: number; place: string }>> {
   const { outbox, targets, store } = work.parts;
   const target = await targets.get(request.target);
-  if (!canReplace(target)) return [];
+  if (!target.replaces) return [];
   const later = await laterSends(work, request.target);
   if (later.length === 0 || (await findSend(store, request.key))?.state === 'sent') return [];
   return outbox.inspect(work.held, request, async (_, delivery) =>
     later.flatMap(({ run, seq, sent }) => {
-      const place = target.replaces(delivery, sent);
+      const place = target.replaces?.(delivery, sent);
       return place === undefined ? [] : [{ run, seq, place }];
     }),
   );

@@ -1,7 +1,7 @@
 import type { MessageEntity } from 'grammy/types';
 
 /** The Bot API takes 4,096 characters. Counting UTF-16 units, as its entities do, never goes over. */
-export const LONGEST_MESSAGE = 4096;
+const LONGEST_MESSAGE = 4096;
 const MOST_ENTITIES = 100;
 
 /** Text with its styles beside it. There is no markup in it, so no cut can leave any unbalanced. */

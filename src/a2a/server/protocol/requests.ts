@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isRecord } from '../../../base/text.ts';
+import { httpUrl } from '../../../config/fields.ts';
 import { Refusal } from './refusal.ts';
 import { TASK_STATES } from './types.ts';
 
@@ -65,7 +66,7 @@ const message = fields({
 
 const webhook = {
   id: optionalId,
-  url: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).max(2048),
+  url: httpUrl.max(2048),
   token: headerValue.optional(),
   authentication: fields({
     scheme: z.string().regex(/^[\w.+-]{1,64}$/, 'must be a scheme such as Bearer'),

@@ -1,17 +1,8 @@
 import type { RedactingStream, Redactor } from '../../../net/redact.ts';
+import { mayBeQuestion } from '../../../runs/question-marker.ts';
 import type { RunEvent } from '../../../runs/run.ts';
 import type { Profile } from '../profile.ts';
 import type { TaskRun } from './task.ts';
-
-/** A reply that opens with this is a question for the caller. */
-export const QUESTION_MARKER = '[INPUT_REQUIRED]';
-
-/** The question in a reply that opens with the marker. */
-export function questionIn(reply: string): string | undefined {
-  const text = reply.trimStart();
-  const marked = text.slice(0, QUESTION_MARKER.length).toUpperCase() === QUESTION_MARKER;
-  return marked ? text.slice(QUESTION_MARKER.length).trim() : undefined;
-}
 
 /** The reply so far as a caller may see it. It depends on the journal alone, so every reader builds the same text. */
 export class Draft {
@@ -41,11 +32,9 @@ export class Draft {
   #pastOpening(piece: string): string {
     if (this.#opening === undefined) return piece;
     const opening = this.#opening + piece;
-    const mayBeQuestion = QUESTION_MARKER.startsWith(
-      opening.trimStart().slice(0, QUESTION_MARKER.length).toUpperCase(),
-    );
-    this.#opening = mayBeQuestion ? opening : undefined;
-    return mayBeQuestion ? '' : opening;
+    const held = mayBeQuestion(opening);
+    this.#opening = held ? opening : undefined;
+    return held ? '' : opening;
   }
 }
 

@@ -6,6 +6,7 @@ import { expandHome } from '../../../base/paths.ts';
 import { grantsFor } from '../../../config/grants.ts';
 import type { Executor, Reply, Turn } from '../../../runs/executor.ts';
 import type { HeldRun } from '../../../runs/held-run.ts';
+import { QUESTION_MARKER, questionIn } from '../../../runs/question-marker.ts';
 import type { Settlement } from '../../../runs/run.ts';
 import type { RunHandler } from '../../../runs/runner.ts';
 import { readHops } from '../../wire/hops.ts';
@@ -13,7 +14,6 @@ import { frameUntrusted } from '../../wire/untrusted.ts';
 import type { Profile } from '../profile.ts';
 import { attachmentsIn, binaryFilesIn, isAccepted, outboundPart, spellOut, textIn } from '../protocol/parts.ts';
 import type { Part } from '../protocol/types.ts';
-import { QUESTION_MARKER, questionIn } from './draft.ts';
 import { followJob } from './offered-jobs.ts';
 import { latestAsk, REJECTED, type TaskData, type TaskInput, type TaskRun, textPart } from './task.ts';
 
@@ -67,7 +67,7 @@ function dataOrText(text: string): Part {
 }
 
 function settlementOf({ redactor }: Profile, run: TaskRun, reply: Reply): Settlement<TaskData> {
-  const question = questionIn(reply.text);
+  const question = questionIn(reply.text)?.trimEnd();
   const state = reply.state ?? (question === undefined ? 'completed' : 'input-required');
   const text = redactor.outbound(question ?? reply.text);
   const parts = (reply.attachments ?? []).map((attachment) => outboundPart(attachment, redactor));

@@ -5,7 +5,7 @@ import { isFinished, type Settlement } from '../../../runs/run.ts';
 import type { Started } from '../../../runs/runner.ts';
 import type { Reader, Tx } from '../../../store/store.ts';
 import { recordExchange } from '../../wire/audit.ts';
-import { DEFAULT_MAX_HOPS, readHops } from '../../wire/hops.ts';
+import { readHops } from '../../wire/hops.ts';
 import { countTurn } from '../counters.ts';
 import type { Profile } from '../profile.ts';
 import { isAccepted, mediaTypeOf, spellOut } from '../protocol/parts.ts';
@@ -152,7 +152,7 @@ export class Intake {
 
   /** Why a well-formed message gets a rejected task. */
   #objection(message: Message, turn: number): string | undefined {
-    const mostHops = this.#profile.config.settings.a2a.max_hops ?? DEFAULT_MAX_HOPS;
+    const mostHops = this.#profile.config.settings.a2a.max_hops;
     if (readHops(message.metadata) > mostHops)
       return `Anti-loop protection: this chain of calls is longer than ${mostHops}.`;
     if (turn > this.#mostTurns)

@@ -76,7 +76,7 @@ function statusParts(run: TaskRun, state: TaskState): Part[] | undefined {
   return run.data?.says ?? [textPart(unexplained)];
 }
 
-export function statusOf(run: TaskRun): TaskStatus {
+function statusOf(run: TaskRun): TaskStatus {
   const state = stateOf(run);
   const parts = statusParts(run, state);
   return { state, timestamp: new Date(run.updatedAt).toISOString(), message: parts && agentMessage(run, parts) };
