@@ -30,6 +30,26 @@ function keepDigits(document: Document): void {
   });
 }
 
+/** Where a map first repeats a key. The library's own check takes time in the square of a map's size. */
+function repeatedKeyAt(document: Document): number | undefined {
+  const keysOf = new Map<unknown, Set<unknown>>();
+  let offset: number | undefined;
+  visit(document, {
+    Pair(_, { key }, path) {
+      const map = path.at(-1);
+      if (!isMap(map) || !isScalar(key)) return undefined;
+      const keys = keysOf.get(map) ?? new Set();
+      if (keys.has(key.value)) {
+        offset = key.range?.[0] ?? 0;
+        return visit.BREAK;
+      }
+      keysOf.set(map, keys.add(key.value));
+      return undefined;
+    },
+  });
+  return offset;
+}
+
 /** Word processors and web pages put no-break spaces where YAML needs plain ones. */
 function withPlainSpaces(text: string): string {
   return text.replace(/^[ \u00a0-]+|(?<=:)\u00a0/gm, (spaces) => spaces.replaceAll('\u00a0', ' '));
@@ -69,10 +89,16 @@ export class YamlSource {
       prettyErrors: false,
       logLevel: 'error',
       merge: true,
+      uniqueKeys: false,
     });
     const [error] = this.document.errors;
     const fix = 'Mend that line: indent with spaces, and put quotes around text that holds ": " or starts with {.';
     if (error) throw new InputError(`${name}:${this.#lineAt(error.pos[0])}: ${error.message}`, { fix });
+    const repeated = repeatedKeyAt(this.document);
+    if (repeated !== undefined)
+      throw new InputError(`${name}:${this.#lineAt(repeated)}: Map keys must be unique`, {
+        fix: 'That key is already set above. Keep one of the two.',
+      });
     keepDigits(this.document);
     try {
       this.value = withoutEmptyKeys(this.document.toJS());

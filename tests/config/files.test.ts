@@ -114,3 +114,17 @@ test('a broken config gives one message, no stack trace, and is never overwritte
   expect(readFileSync(join(home.path, 'config.yaml'), 'utf8')).toBe(broken);
   expect(await home.run(['crn'])).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean cron?') });
 });
+
+test.each([
+  ['a: 1\nb: 2\n"a": 3\n', 3],
+  ['a:\n  - x: 1\n    x: 2\na: 3\n', 3],
+  ['{\n"a": {"b": 1,\n\n"b": 2}}', 4],
+  [`${Array.from({ length: 12_000 }, (_, at) => `key${at}: 1\n`).join('')}key7: 2\n`, 12_001],
+])('a repeated key is refused by its line (%#)', (text, line) => {
+  expect(() => new YamlSource(text, 'file')).toThrow(`file:${line}: Map keys must be unique`);
+});
+
+test('a key may recur in another map, and over a merge', () => {
+  const { value } = new YamlSource('a: &a {x: 1}\nb: &b {y: 1}\nc:\n  <<: *a\n  <<: *b\n  x: 2\n', 'file');
+  expect(value).toEqual({ a: { x: 1 }, b: { y: 1 }, c: { x: 2, y: 1 } });
+});
