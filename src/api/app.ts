@@ -8,7 +8,7 @@ import { servePages } from './pages.ts';
 import type { AdminParts } from './parts.ts';
 import { HttpError, type Route, type Site } from './route.ts';
 import { ROUTES } from './routes/index.ts';
-import { type Caller, identify } from './sign-in.ts';
+import { type Caller, identify, isReadOnly } from './sign-in.ts';
 
 async function callerOf(parts: AdminParts, request: FastifyRequest): Promise<Caller> {
   const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
@@ -22,7 +22,7 @@ async function callerOf(parts: AdminParts, request: FastifyRequest): Promise<Cal
     throw new HttpError(401, token ? 'This token is unknown, revoked or expired' : "This needs a member's token", {
       fix: 'Sign in with: errand dashboard. For a script: errand dashboard token create',
     });
-  if (caller.token.kind === 'read-only' && !['GET', 'HEAD'].includes(request.method))
+  if (isReadOnly(caller) && !['GET', 'HEAD'].includes(request.method))
     throw new NotAllowed('This token is read-only', { fix: 'Create one without --read-only.' });
   return caller;
 }

@@ -44,8 +44,10 @@ export async function identify({ store, org }: TokenParts, secret: string): Prom
   return token && member && { member, token, secret };
 }
 
+export const isReadOnly = ({ token }: Caller): boolean => token.kind === 'read-only';
+
 /** The member in whose name this token may act. A read-only token acts for nobody. */
 export async function authenticateMember(parts: TokenParts, token: string): Promise<Member | undefined> {
   const caller = await identify(parts, token);
-  return caller?.token.kind === 'read-only' ? undefined : caller?.member;
+  return caller && !isReadOnly(caller) ? caller.member : undefined;
 }

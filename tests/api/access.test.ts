@@ -73,6 +73,19 @@ test('a read-only token reads, changes nothing, and acts for nobody', async () =
   expect(await authenticateMember(services, reader.token)).toBeUndefined();
 });
 
+test('a read-only token is offered nothing that it would be refused', async () => {
+  const { as, apply, services } = await adminGateway();
+  await apply({ name: 'broken', command: 'exit 1' });
+  const { id } = await services.jobs.finish((await services.jobs.run('broken')).id);
+  const offers = async (caller) => [
+    (await caller.get('/api/session')).json.may_create_jobs,
+    (await caller.get(`/api/runs/${id}`)).json.actions.some(({ allowed }) => allowed),
+    (await caller.get('/api/attention')).json.concerns.some(({ yours }) => yours),
+  ];
+  expect(await offers(await as('operator'))).toEqual([true, true, true]);
+  expect(await offers(await as('operator', 'read-only'))).toEqual([false, false, false]);
+});
+
 test('other host names and other sites are refused, even with a token', async () => {
   const { url, as } = await adminGateway({
     'config.yaml': { dashboard: { public_url: 'https://errand.example.com' } },

@@ -4,6 +4,7 @@ import { requireManager } from '../authority.ts';
 import { checkDraft, saveDraft } from '../job-drafts.ts';
 import type { AdminParts } from '../parts.ts';
 import { amount, HttpError, route, words } from '../route.ts';
+import { isReadOnly } from '../sign-in.ts';
 import { jobDetail, jobPage } from '../views/jobs.ts';
 
 const LONGEST_JOB_FILE = 100_000;
@@ -64,7 +65,7 @@ export const jobRoutes = [
     returns: 'The job with its next slots, and its file if the caller may edit it',
     input: { params },
     handle: async ({ parts, member, caller, params }) =>
-      jobDetail(parts, member, await parts.jobs.get(params.job), caller.token.kind === 'read-only'),
+      jobDetail(parts, member, await parts.jobs.get(params.job), isReadOnly(caller)),
   }),
   route({
     id: 'editJob',

@@ -3,6 +3,7 @@ import { NotFoundError } from '../../base/errors.ts';
 import { acknowledgeIncident } from '../../jobs/incidents.ts';
 import { requireManager } from '../authority.ts';
 import { amount, route, words } from '../route.ts';
+import { isReadOnly } from '../sign-in.ts';
 import { activity } from '../views/activity.ts';
 import { attention } from '../views/attention.ts';
 import { metricsText } from '../views/metrics.ts';
@@ -16,7 +17,7 @@ export const overviewRoutes = [
     summary: 'What needs a person: unknown, failed, late, missed, awaiting acceptance',
     returns: '`{concerns, more}`, most urgent first',
     input: {},
-    handle: ({ parts, member }) => attention(parts, member),
+    handle: ({ parts, member, caller }) => attention(parts, member, isReadOnly(caller)),
   }),
   route({
     id: 'acknowledgeIncident',

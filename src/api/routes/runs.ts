@@ -8,6 +8,7 @@ import { isFinished } from '../../runs/run.ts';
 import { requireResolver } from '../authority.ts';
 import type { AdminParts } from '../parts.ts';
 import { amount, route, words } from '../route.ts';
+import { isReadOnly } from '../sign-in.ts';
 import { outputBytes, outputsOf } from '../views/outputs.ts';
 import { runDetail, transcript } from '../views/run.ts';
 import { jobName } from './jobs.ts';
@@ -65,7 +66,8 @@ export const runRoutes = [
     summary: 'One run',
     returns: '`{receipt, job_id, trigger, version, acceptors, actions, decisions, tokens}`; the receipt is signed',
     input: { params },
-    handle: async ({ parts, member, params }) => runDetail(parts, member, await parts.jobs.getRun(params.run)),
+    handle: async ({ parts, member, caller, params }) =>
+      runDetail(parts, member, await parts.jobs.getRun(params.run), isReadOnly(caller)),
   }),
   route({
     id: 'listOutputs',

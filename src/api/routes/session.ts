@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { VERSION } from '../../base/package.ts';
 import { mayCreateJobs } from '../authority.ts';
 import { HttpError, route, words } from '../route.ts';
-import { redeemLink } from '../sign-in.ts';
+import { isReadOnly, redeemLink } from '../sign-in.ts';
 import { revokeTokens } from '../tokens.ts';
 
 export interface Session {
@@ -38,12 +38,12 @@ export const sessionRoutes = [
     summary: 'Whose token this is',
     returns: '`{member, profile, timezone, version, may_create_jobs}`',
     input: {},
-    handle: async ({ parts, member }): Promise<Session> => ({
+    handle: async ({ parts, member, caller }): Promise<Session> => ({
       member,
       profile: parts.config.home.profile,
       timezone: parts.config.timezone,
       version: VERSION,
-      may_create_jobs: await mayCreateJobs(parts, member),
+      may_create_jobs: !isReadOnly(caller) && (await mayCreateJobs(parts, member)),
     }),
   }),
   route({

@@ -81,7 +81,7 @@ async function troubles({ store }: AdminParts) {
 }
 
 /** What needs a person, most urgent first. */
-export async function attention(parts: AdminParts, member: string): Promise<Attention> {
+export async function attention(parts: AdminParts, member: string, readOnly = false): Promise<Attention> {
   const { store, org } = parts;
   const { open, incidents, late } = await troubles(parts);
   const concerns = late.map(toJob).map(
@@ -103,6 +103,7 @@ export async function attention(parts: AdminParts, member: string): Promise<Atte
     else if (['failed', 'needs_attention', 'missed'].includes(concern.receipt?.outcome as string))
       concerns.push({ ...concern, incident: incidents.find(({ run_id }) => run_id === run.id)?.id });
   }
+  if (readOnly) for (const concern of concerns) concern.yours = false;
   concerns.sort((a, b) => URGENCY.indexOf(a.kind) - URGENCY.indexOf(b.kind) || a.since.localeCompare(b.since));
   return { concerns, more: [open, incidents, late].some((found) => found.length > MOST_OF_A_KIND) };
 }

@@ -76,7 +76,7 @@ async function decisionsAbout(parts: AdminParts, run: JobRun): Promise<RunDetail
   }));
 }
 
-export async function runDetail(parts: AdminParts, member: string, run: JobRun): Promise<RunDetail> {
+export async function runDetail(parts: AdminParts, member: string, run: JobRun, readOnly = false): Promise<RunDetail> {
   const { store, jobs } = parts;
   const job = await requireJob(store, run.subject as string, { evenRemoved: true });
   const row = await store.db.selectFrom('job_runs').select('open').where('run_id', '=', run.id).executeTakeFirst();
@@ -87,7 +87,7 @@ export async function runDetail(parts: AdminParts, member: string, run: JobRun):
     trigger: run.input.by,
     version: versionOf(run.data),
     acceptors: job.definition.accept ? acceptorsOf(job, run.data) : [],
-    actions: actions.map((action) => ({ action, allowed: isAllowed(parts, member, job, run, action) })),
+    actions: actions.map((action) => ({ action, allowed: !readOnly && isAllowed(parts, member, job, run, action) })),
     decisions: await decisionsAbout(parts, run),
     tokens: await usageOf(store, { runId: run.id }),
   };
