@@ -60,6 +60,13 @@ export function render(
   });
 }
 
+/** For showing a person: fills the placeholders that have a value, unescaped, and never a `${VARIABLE}`. */
+export function preview(template: string, values: TemplateValues): string {
+  return template.replace(PLACEHOLDER, (whole, name: string) =>
+    Object.hasOwn(values, name) ? lookUp(name, values) : whole,
+  );
+}
+
 /** Maps every string in a JSON value, leaving its keys and shape alone. */
 export function mapStrings<T>(value: T, change: (text: string) => unknown): T {
   if (typeof value === 'string') return change(value) as T;

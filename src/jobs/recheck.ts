@@ -1,5 +1,6 @@
 import { explain } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
+import { preview } from '../base/template.ts';
 import { request } from '../net/http.ts';
 import { UrlGuard } from '../net/url-guard.ts';
 import { openParcel } from '../runs/open-parcel.ts';
@@ -31,7 +32,7 @@ async function askTargets(parts: JobParts, run: JobRun): Promise<Recheck[]> {
       env: config.env,
       signal: AbortSignal.timeout(120_000),
     });
-    const where = target.describe(parcel.config);
+    const where = preview(target.describe(parcel.config), parcel.values);
     try {
       const askable = target.guarantees(parcel.config).canBeAsked;
       const found = askable
@@ -40,7 +41,9 @@ async function askTargets(parts: JobParts, run: JobRun): Promise<Recheck[]> {
       checks.push({
         stage: 'delivered',
         holds: askable ? found !== undefined : null,
-        detail: found?.detail ?? `${where} ${askable ? 'no longer holds it' : 'cannot be asked'}`,
+        detail:
+          found?.detail ??
+          (askable ? `${where} no longer holds it` : `the target cannot be asked (${send.result?.detail ?? where})`),
       });
     } catch (error) {
       checks.push({ stage: 'delivered', holds: false, detail: `${where}: ${explain(error)}` });

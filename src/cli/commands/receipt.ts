@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { calculateJwkThumbprint } from 'jose/jwk/thumbprint';
 import { InputError, messageOf } from '../../base/errors.ts';
 import { decodeText, readText } from '../../base/read-text.ts';
 import { isRecord } from '../../base/text.ts';
@@ -22,16 +23,26 @@ function parseJson(text: string, name: string, fix: string): Record<string, unkn
   throw new InputError(`${name} does not hold one JSON object`, { fix });
 }
 
-/** The key that the receipt must have been signed with, where that is known. */
-async function expectedKey(
+/** The ids of the keys in a file that holds one JWK, or a set as `/.well-known/jwks.json` does. */
+async function keysIn(file: string): Promise<string[]> {
+  const fix = 'Get it from the signer: errand receipt key --json';
+  const content = parseJson(readText(file), file, fix);
+  const keys = (Array.isArray(content.keys) ? content.keys : [content]).filter(isRecord);
+  // A receipt names its key by thumbprint, whatever the file calls it.
+  const found = await Promise.all(keys.map((key) => calculateJwkThumbprint(key).catch(() => key.kid)));
+  const ids = found.filter((id) => typeof id === 'string');
+  if (ids.length === 0) throw new InputError(`${file} holds no public key`, { fix });
+  return ids;
+}
+
+/** The keys of which one must have signed the receipt, where that is known. */
+async function expectedKeys(
   { store, journal }: Services,
   run: unknown,
   given: string | undefined,
-): Promise<string | undefined> {
-  if (given === undefined) return (await journal.get(String(run))) && (await signingKey(store)).kid;
-  return existsSync(given)
-    ? String(parseJson(readText(given), given, 'Get it from the signer: errand receipt key --json').kid)
-    : given;
+): Promise<string[] | undefined> {
+  if (given === undefined) return (await journal.get(String(run))) && [(await signingKey(store)).kid];
+  return existsSync(given) ? keysIn(given) : [given];
 }
 
 function describeRechecks(checks: readonly Recheck[]): string[] {
@@ -48,10 +59,10 @@ async function verify(file: string, options: { recheck?: boolean; key?: string }
   const text = file === '-' ? decodeText(await buffer(process.stdin), 'standard input') : readText(file);
   const content = parseJson(text, file, 'Save a receipt with: errand runs show RUN --json > receipt.json');
   await withServices(async (services) => {
-    const [signer, expected] = [await signerOf(content), await expectedKey(services, content.run, options.key)];
-    if (!signer || (expected !== undefined && signer.kid !== expected)) {
+    const [signer, expected] = [await signerOf(content), await expectedKeys(services, content.run, options.key)];
+    if (!signer || (expected !== undefined && !expected.includes(signer.kid))) {
       const reason = signer
-        ? `it was signed by the key ${signer.kid}, not by ${expected}`
+        ? `it was signed by the key ${signer.kid}, not by ${expected?.join(' or ')}`
         : content.signature
           ? 'it was altered after it was signed'
           : 'it has no signature';
@@ -88,7 +99,7 @@ export function define(command: Command): void {
   command
     .command('verify <file>')
     .description("check a receipt's signature, offline; - reads standard input")
-    .option('--key <id or file>', 'the key that must have signed it')
+    .option('--key <id or file>', 'the key that must have signed it, or a JWK set that holds it')
     .option('--recheck', 'also ask the targets again')
     .action(verify);
   command

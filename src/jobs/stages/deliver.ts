@@ -1,3 +1,4 @@
+import { preview } from '../../base/template.ts';
 import { findSend, insertSend, type Send, type SendRequest, saveSend } from '../../runs/sends.ts';
 import type { Evidence } from '../../runs/target.ts';
 import type { Tx } from '../../store/store.ts';
@@ -72,7 +73,7 @@ export async function describeDeliveries(work: JobWork): Promise<void> {
     );
     would.push({
       target: delivery.type,
-      to: to.replace(/\{\{ *([\w.]+) *\}\}/g, (whole, name: string) => parcel.values[name] ?? whole),
+      to: preview(to, parcel.values),
       text: parcel.text,
       files: parcel.files,
     });
