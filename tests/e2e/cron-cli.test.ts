@@ -87,3 +87,20 @@ test("a named profile's job whose file lies in the root home works in that profi
     stderr: expect.stringContaining('another profile'),
   });
 });
+
+test('--pin stores the model that the job gets today, and is refused when there is none', async () => {
+  const home = errandHome();
+  await home.run(['cron', 'create', '@daily', 'Report', '--name', 'report']);
+  const pin = (env = {}) => home.json(['cron', 'edit', 'report', '--pin'], { env });
+  const stored = async () => (await home.json(['cron', 'export', 'report'])).json;
+  expect(await pin()).toMatchObject({ code: 2, json: { error: 'No model is set up' } });
+  await pin({ ANTHROPIC_API_KEY: 'never-sent' });
+  expect(await stored()).toMatchObject({ provider: 'anthropic', model: expect.stringMatching(/^claude/) });
+
+  const model = await scriptedModel('Done.');
+  writeFiles(home.path, { 'config.yaml': { ...model.config, cron: { model: 'for-jobs' } } });
+  await pin();
+  writeFiles(home.path, { 'config.yaml': model.config });
+  expect((await home.json(['cron', 'run', 'report'])).json.outcome).toBe('done');
+  expect([(await stored()).model, model.calls.length]).toEqual(['for-jobs', 1]);
+});

@@ -131,3 +131,10 @@ test.each(['SIGKILL', 'SIGTERM'])('a card survives %s, and its finished tool cal
   expect([code, json]).toMatchObject([0, [{ id, status: 'done', failures: 0, result: { summary: 'Finished.' } }]]);
   expect(model.calls.map(({ messages }) => messages.at(-1).role)).toEqual(['user', 'tool', 'tool']);
 });
+
+test('a card with no time to run is refused', async () => {
+  const home = errandHome();
+  const { code, json } = await home.json(['kanban', 'create', 'Research', '--max-runtime', '0']);
+  expect([code, json.error]).toEqual([2, expect.stringContaining('above 0')]);
+  expect((await home.json(['kanban', 'list'])).json).toEqual([]);
+});

@@ -88,7 +88,7 @@ async function checksOf({ probes }: Services, { check = [], checksFrom }: Create
 function create(title: string, flags: CreateFlags): Promise<void> {
   return change(async (board, root) => {
     const time = flags.maxRuntime === undefined ? undefined : duration.safeParse(flags.maxRuntime);
-    if (time && !time.success) throw new InputError('--max-runtime must be a length of time such as 90s or 30m');
+    if (time && !time.data) throw new InputError('--max-runtime must be a length of time above 0, such as 90s or 30m');
     return board.create({
       title,
       assignee: flags.assignee,

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { chooseEndpoint } from '../../agent/models/choose.ts';
 import { InputError } from '../../base/errors.ts';
 import { expandHome } from '../../base/paths.ts';
 import type { Config } from '../../config/config.ts';
@@ -66,8 +67,17 @@ export function withJobFlags(command: Command): Command {
     .option('--owner <member>', 'who gets its alerts');
 }
 
+/** The model that a job would get today, also where only a provider's key or default names it. */
+function todaysModel(config: Config, { model, provider }: JobFlags): { model: string; provider: string } {
+  const { cron } = config.settings;
+  return chooseEndpoint(config, {
+    model: model || cron.model,
+    provider: provider || (model ? undefined : cron.model_provider),
+  });
+}
+
 export function fieldsFrom(config: Config, flags: JobFlags, limits?: unknown): JobSource {
-  const pinned = flags.pin ? config.settings.model : flags.unpin ? { default: '', provider: '' } : {};
+  const pinned = flags.pin ? todaysModel(config, flags) : flags.unpin ? { model: '', provider: '' } : undefined;
   const { name, schedule, prompt, command, deliver, repeat, script, interpreter, timezone, missed, owner, continuity } =
     flags;
   return {
@@ -79,8 +89,8 @@ export function fieldsFrom(config: Config, flags: JobFlags, limits?: unknown): J
     monitor_url: flags.monitorUrl,
     context_from: flags.contextFrom,
     workdir: flags.workdir && resolve(expandHome(flags.workdir)),
-    model: flags.model ?? pinned.default,
-    provider: flags.provider ?? pinned.provider,
+    model: flags.model ?? pinned?.model,
+    provider: flags.provider ?? pinned?.provider,
     reasoning_effort: flags.reasoningEffort,
     on_unknown: flags.onUnknown,
     limits: flags.timeLimit === undefined ? undefined : { ...(limits as object), time: flags.timeLimit || null },
