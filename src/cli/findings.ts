@@ -1,11 +1,12 @@
 import type { Finding } from '../jobs/health.ts';
 import { paint } from './output.ts';
+import { pasteable } from './pasteable.ts';
 
 export function describeFindings(findings: readonly Finding[]): string {
   return findings
     .map(
       ({ level, message, fix }) =>
-        `${level === 'problem' ? paint('red', '✗') : paint('yellow', '!')} ${message}${fix ? `\n  ${fix}` : ''}`,
+        `${level === 'problem' ? paint('red', '✗') : paint('yellow', '!')} ${message}${fix ? `\n  ${pasteable(fix)}` : ''}`,
     )
     .join('\n');
 }

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
 import { forTerminal } from '../base/text.ts';
 import { globals } from './context.ts';
+import { pasteable } from './pasteable.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -36,7 +37,7 @@ export function report(value: unknown, words: () => string): void {
 
 export function printError(message: string, fix?: string): void {
   const mask = globals.mask ?? String;
-  remark(mask(`errand: ${message}${fix ? `\n${fix}` : ''}`));
+  remark(mask(`errand: ${message}${fix ? `\n${pasteable(fix)}` : ''}`));
   if (globals.json) report({ error: mask(message), fix: fix && mask(fix) }, String);
 }
 

@@ -4,6 +4,7 @@ import type { Receipt } from '../jobs/receipt.ts';
 import { getBlob } from '../store/blobs.ts';
 import { EXIT, globals, onStopSignal } from './context.ts';
 import { paint, remark, report, table } from './output.ts';
+import { pasteable } from './pasteable.ts';
 
 type Colour = 'green' | 'red' | 'yellow' | 'dim';
 
@@ -68,7 +69,7 @@ export function describeReceipt(receipt: Receipt): string {
     interrupted && `  Interrupted ${interrupted === 1 ? 'once' : `${interrupted} times`}, and taken up again.`,
     still_published && `  Revision ${still_published} is still published.`,
     retry_at && `  A running gateway tries again at ${retry_at}.`,
-    next && `Next: ${next}`,
+    next && `Next: ${pasteable(next)}`,
   ]
     .filter(Boolean)
     .join('\n');
@@ -108,6 +109,6 @@ export async function finishAndReport(services: Services, id: string): Promise<v
     seenNowhereElse && (run.input.dryRun || run.data.output?.files.length === 0 || run.state === 'waiting'),
   );
   if (!stop.signal.aborted) return;
-  remark(`Stopped waiting. The run is not canceled; to do that: errand runs cancel ${id}`);
+  remark(pasteable(`Stopped waiting. The run is not canceled; to do that: errand runs cancel ${id}`));
   process.exitCode = EXIT.failed;
 }

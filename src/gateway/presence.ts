@@ -4,6 +4,7 @@ import { codeOf, ErrandError } from '../base/errors.ts';
 import { isLocked, tryLock } from '../base/file-lock.ts';
 import { writeAtomic } from '../base/write-atomic.ts';
 import { type Home, homeFolder } from '../config/home.ts';
+import type { Dispatcher } from '../runs/dispatcher.ts';
 
 export interface Presence {
   pid: number;
@@ -35,6 +36,17 @@ export function runningGateways(home: Home): Presence[] {
 
 export function runningGateway(home: Home): Presence | undefined {
   return runningGateways(home)[0];
+}
+
+/** Whether a gateway serves this store: on this home, or on PostgreSQL on any machine. */
+export async function isServed({
+  config,
+  dispatcher,
+}: {
+  config: { home: Home };
+  dispatcher: Dispatcher;
+}): Promise<boolean> {
+  return runningGateway(config.home) !== undefined || Boolean((await dispatcher.servingNodes?.())?.length);
 }
 
 /** Makes this process the home's only gateway, or with `shared`, one of its gateways. */

@@ -6,6 +6,7 @@ import type { Chat, ChatParts, Commands, Conversation } from '../../channels/con
 import { takeTurn } from '../../channels/terminal-chat.ts';
 import type { Asker } from '../../runs/executor.ts';
 import { print, remark } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 import type { TurnView } from './turn-view.ts';
 
 function approvingAll(person: Asker | undefined): Asker {
@@ -80,7 +81,7 @@ export class TerminalSession {
       return reply !== undefined;
     } catch (error) {
       view.endLine();
-      const fix = error instanceof ErrandError && error.fix ? `\n${error.fix}` : '';
+      const fix = error instanceof ErrandError && error.fix ? `\n${pasteable(error.fix)}` : '';
       remark(this.#parts.redactor.secrets(`errand: ${messageOf(error)}${fix}`));
       return false;
     }

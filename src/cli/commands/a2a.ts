@@ -11,6 +11,7 @@ import { dataPart, filePart, lengthOfTime } from '../a2a/options.ts';
 import { callView, historyView, listView, nextStep, orchestrationView } from '../a2a/views.ts';
 import { collect, EXIT, globals, onStopSignal, positiveInteger, withServices } from '../context.ts';
 import { remark, report } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 
 interface SendFlags {
   context?: string;
@@ -44,7 +45,7 @@ function call(agent: string, text: string, flags: SendFlags & { file?: string[];
     });
     report(result, () => callView(result));
     const next = nextStep(result);
-    if (next && !globals.json) remark(next);
+    if (next && !globals.json) remark(pasteable(next));
     if (result.state !== 'completed')
       process.exitCode = waitsForCaller(result.state) ? EXIT.waitsForPerson : EXIT.failed;
   });

@@ -14,6 +14,7 @@ import { TerminalSession } from '../chat/terminal-session.ts';
 import { TurnView } from '../chat/turn-view.ts';
 import { EXIT, globals, onStopSignal, withServices } from '../context.ts';
 import { paint, print, remark, report } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 
 type Flags = Partial<Record<'query' | 'resume' | 'toolsets' | 'skills' | 'model' | 'provider', string>> & {
   continue?: boolean;
@@ -34,7 +35,7 @@ async function sessionFor({ store }: Services, flags: Flags): Promise<string> {
     `There is no conversation ${flags.resume === undefined ? 'to continue' : `"${flags.resume}"`}`,
     {
       fix: recent[0]
-        ? `The latest are:\n${recent.map(({ id, title }) => `  ${id}  ${title}`).join('\n')}`
+        ? `The latest are:\n${recent.map(({ id, title }) => `  ${id}  ${JSON.stringify(title ?? '')}`).join('\n')}`
         : 'Start one: errand chat',
     },
   );
@@ -108,8 +109,7 @@ async function run(flags: Flags): Promise<void> {
     }
     await (process.stdin.isTTY && process.stdout.isTTY && !globals.json ? interact(services, chat) : readPipe(chat));
     const { session } = chat.conversation;
-    const profile = globals.profile ? ` -p ${globals.profile}` : '';
-    if (await hasSession(services.store, session)) remark(`Continue with: errand${profile} chat --resume ${session}`);
+    if (await hasSession(services.store, session)) remark(pasteable(`Continue with: errand chat --resume ${session}`));
   });
 }
 

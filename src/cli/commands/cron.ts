@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { InputError } from '../../base/errors.ts';
-import { runningGateway } from '../../gateway/presence.ts';
+import { isServed } from '../../gateway/presence.ts';
 import { tick } from '../../jobs/tick.ts';
 import { EXIT, withServices } from '../context.ts';
 import { defineJobVerbs } from '../cron/define.ts';
 import { defineDrill } from '../cron/drill.ts';
 import { defineInspectVerbs } from '../cron/inspect.ts';
 import { remark, report } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 import { describeReceipt, finishAndReport, reportRun } from '../receipts.ts';
 
 function run(
@@ -17,8 +18,8 @@ function run(
     const queued = await services.jobs.run(name, { again, dryRun });
     if (!detach) return finishAndReport(services, queued.id);
     await reportRun(services, queued);
-    if (!runningGateway(services.config.home))
-      remark('No gateway is running here. The run starts with one, or with another errand cron run.');
+    if (!(await isServed(services)))
+      remark(pasteable('No gateway is running. The run starts with one, or with another errand cron run.'));
   });
 }
 

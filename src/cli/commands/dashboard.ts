@@ -8,6 +8,7 @@ import { runningGateway } from '../../gateway/presence.ts';
 import { OPERATOR } from '../../org/org.ts';
 import { withServices } from '../context.ts';
 import { remark, report, table } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 
 function shown({ id, member, kind, label, created_at, expires_at }: TokenRecord): object {
   const iso = (instant: number | null): string | null => (instant === null ? null : new Date(instant).toISOString());
@@ -65,7 +66,7 @@ function list(): Promise<void> {
     report(tokens.map(shown), () =>
       rows.length > 0
         ? table(rows, ['id', 'member', 'kind', 'created', 'expires', 'label'])
-        : 'There are no tokens. Create one: errand dashboard token create',
+        : pasteable('There are no tokens. Create one: errand dashboard token create'),
     );
   });
 }

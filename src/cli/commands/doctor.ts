@@ -3,7 +3,7 @@ import { scanSkills } from '../../agent/skills.ts';
 import { plural } from '../../base/text.ts';
 import { Config } from '../../config/config.ts';
 import type { Services } from '../../gateway/feature.ts';
-import { runningGateway } from '../../gateway/presence.ts';
+import { isServed } from '../../gateway/presence.ts';
 import { scheduleFindings, setupFindings } from '../../jobs/health.ts';
 import { orgFindings } from '../../jobs/ownership.ts';
 import { Redactor } from '../../net/redact.ts';
@@ -31,8 +31,9 @@ async function checkTools(services: Services): Promise<Checked> {
   return { detail, findings: await toolFindings(services) };
 }
 
-async function checkJobs({ jobs, config, dispatcher }: Services): Promise<Checked> {
-  const served = runningGateway(config.home) !== undefined || Boolean((await dispatcher.servingNodes?.())?.length);
+async function checkJobs(services: Services): Promise<Checked> {
+  const { jobs } = services;
+  const served = await isServed(services);
   const findings = [...(await scheduleFindings(jobs.parts, served)), ...(await setupFindings(jobs.parts))];
   return { detail: plural((await jobs.list()).length, 'job'), findings };
 }

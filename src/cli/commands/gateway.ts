@@ -13,6 +13,7 @@ import { startInBackground, stopGateways } from '../gateway/process.ts';
 import { installedService, type Service, serviceFor } from '../gateway/service.ts';
 import type { SetupAnswers } from '../gateway/setup.ts';
 import { report, table } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 
 const FLAGS_OF: Record<Channel, string[]> = {
   a2a: ['peer', 'rotate', 'port', 'host', 'publicUrl'],
@@ -30,7 +31,7 @@ function reportPresence(home: Home, gateway: Presence | undefined, logs?: string
     service: installedService(home)?.file ?? null,
   };
   report(value, () => {
-    if (!gateway) return 'No gateway is running. Start one: errand gateway start';
+    if (!gateway) return pasteable('No gateway is running. Start one: errand gateway start');
     const rows = [...gateway.listeners.map(({ name, url }) => [name, url ?? 'on']), ...(logs ? [['log', logs]] : [])];
     return `The gateway is running (pid ${gateway.pid}, started ${relativeTime(gateway.startedAt, Date.now())}).\n${table(rows)}`;
   });
@@ -65,7 +66,7 @@ function install({ manager, dryRun }: { manager?: Service['manager']; dryRun?: b
   const installed = [
     `Wrote ${service.file}`,
     `The service reads its keys from ${home.path}/.env, not from your shell.`,
-    `Start it now and at each login: errand gateway ${runningGateway(home) ? 'restart' : 'start'}`,
+    pasteable(`Start it now and at each login: errand gateway ${runningGateway(home) ? 'restart' : 'start'}`),
     ...(service.manager === 'systemd' ? ['Keep it running while you are logged out: loginctl enable-linger'] : []),
   ];
   report({ manager: service.manager, file: service.file, written: !dryRun, definition }, () =>
@@ -101,7 +102,7 @@ async function setup(named: Channel | undefined, flags: SetupAnswers): Promise<v
       ? setUpA2a(config, (await interview?.askAboutA2a()) ?? flags)
       : await setUpTelegram(config, (await interview?.askAboutTelegram(config)) ?? flags);
   const next = runningGateway(config.home) ? 'errand gateway restart' : 'errand gateway';
-  report({ ...value, next }, () => [...lines, `It takes effect with: ${next}`].join('\n'));
+  report({ ...value, next }, () => pasteable([...lines, `It takes effect with: ${next}`].join('\n')));
 }
 
 export function define(gateway: Command): void {

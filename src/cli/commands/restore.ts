@@ -4,6 +4,7 @@ import { expandHome } from '../../base/paths.ts';
 import { Config } from '../../config/config.ts';
 import { globals, withServices } from '../context.ts';
 import { report } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 
 async function restore(file: string): Promise<void> {
   const { restoreBackup } = await import('../../gateway/replace-store.ts');
@@ -13,7 +14,7 @@ async function restore(file: string): Promise<void> {
     [
       `Restored ${backup} to ${restored.store}.`,
       ...(restored.previous ? [`What was there is now in ${restored.previous}.`] : []),
-      'Slots since the backup will look missed. Before you start a gateway, see: errand cron list',
+      pasteable('Slots since the backup will look missed. Before you start a gateway, see: errand cron list'),
     ].join('\n'),
   );
 }

@@ -4,6 +4,7 @@ import { InputError } from '../../base/errors.ts';
 import { Config } from '../../config/config.ts';
 import { globals } from '../context.ts';
 import { remark, report } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 import { type Answers, setUpModel } from '../setup/set-up-model.ts';
 
 interface Flags extends Answers {
@@ -33,7 +34,7 @@ export function define(command: Command): void {
         [
           `${saved.model} (${saved.provider}) answered, and is saved in ${saved.config}.`,
           ...(saved.key ? [`Its key is ${saved.key}.`] : []),
-          'Next: errand chat. A gateway that is running takes the model when it is restarted.',
+          pasteable('Next: errand chat. A gateway that is running takes the model when it is restarted.'),
         ].join('\n'),
       );
     });

@@ -12,6 +12,7 @@ import { EXIT, withServices } from '../context.ts';
 import { describeJobs } from '../cron/inspect.ts';
 import { describeFindings, hasProblem } from '../findings.ts';
 import { report, table } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 
 const MOST_JOBS_SHOWN = 6;
 const MOST_FINDINGS_SHOWN = 3;
@@ -60,14 +61,14 @@ async function status(services: Services): Promise<void> {
     const soonest = jobs.toSorted((a, b) => (a.next_run_at ?? 'never').localeCompare(b.next_run_at ?? 'never'));
     const worst = findings.toSorted((a, b) => Number(b.level === 'problem') - Number(a.level === 'problem'));
     const more = (all: unknown[], shown: number, command: string): string =>
-      all.length > shown ? `\nand ${all.length - shown} more: ${command}` : '';
+      all.length > shown ? `\nand ${all.length - shown} more: ${pasteable(command)}` : '';
     const rows = [
       ['Errand', `${VERSION}, profile ${summary.profile}, in ${summary.home} (${summary.store})`],
       [
         'Gateway',
         gateway
           ? `running (pid ${gateway.pid}), started ${relativeTime(gateway.startedAt, now)}`
-          : 'not running here. Start it: errand gateway',
+          : pasteable('not running here. Start it: errand gateway'),
       ],
       ...(nodes.length > 0
         ? [
@@ -77,13 +78,13 @@ async function status(services: Services): Promise<void> {
             ],
           ]
         : []),
-      ['Model', summary.model],
+      ['Model', pasteable(summary.model)],
       ['Dashboard', listener('dashboard')?.url ?? 'not listening'],
       [
         'A2A',
         `${listener('a2a')?.url ?? 'not listening'}; may call ${oneLine(summary.peers.join(', '), 60) || 'no named peers'}`,
       ],
-      ['Telegram', summary.telegram],
+      ['Telegram', pasteable(summary.telegram)],
       ['Last 24h', `${plural(calls, 'model call')}, ${plural(input + output, 'token')}`],
     ];
     return [

@@ -10,7 +10,7 @@ import { homeFolder } from '../../config/home.ts';
 import { sealedReason } from '../../config/off-limits.ts';
 import { sourcesIn } from '../../config/yaml-source.ts';
 import type { Services } from '../../gateway/feature.ts';
-import { runningGateway } from '../../gateway/presence.ts';
+import { isServed } from '../../gateway/presence.ts';
 import { applyJobs, type JobDraft } from '../../jobs/catalog.ts';
 import { type Job, listJobs } from '../../jobs/job.ts';
 import { createJob } from '../../jobs/quick-job.ts';
@@ -19,6 +19,7 @@ import { parseInstant } from '../../jobs/schedule/parse.ts';
 import { clockText } from '../../jobs/schedule/zone.ts';
 import { collect, withServices } from '../context.ts';
 import { remark, report } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 import { editsFrom, fieldsFrom, type JobFlags, withJobFlags } from './job-flags.ts';
 
 function describeJob(services: Services, job: Job, what: string): string {
@@ -29,17 +30,17 @@ function describeJob(services: Services, job: Job, what: string): string {
   return `${job.name} ${what} (id ${job.id}, version ${job.version}): ${next || (state === 'on_request' ? 'it runs on request' : `it is ${state}`)}`;
 }
 
-function reportJobs(services: Services, changes: Array<{ job: Job; change: string }>, asList = false): void {
+async function reportJobs(
+  services: Services,
+  changes: Array<{ job: Job; change: string }>,
+  asList = false,
+): Promise<void> {
   const summaries = changes.map(({ job, change }) => ({ ...services.jobs.summary(job), version: job.version, change }));
   report(asList ? summaries : summaries[0], () =>
     changes.map(({ job, change }) => describeJob(services, job, change)).join('\n'),
   );
-  if (
-    changes.some(({ job }) => job.nextRunAt) &&
-    services.store.dialect === 'sqlite' &&
-    !runningGateway(services.config.home)
-  ) {
-    remark('No gateway is running, so nothing fires yet. Start one: errand gateway');
+  if (changes.some(({ job }) => job.nextRunAt) && !(await isServed(services))) {
+    remark(pasteable('No gateway is running, so nothing fires yet. Start one: errand gateway'));
   }
 }
 
@@ -76,7 +77,7 @@ export function defineJobVerbs(cron: Command): void {
     .action((files: string[]) =>
       withServices(async (services) => {
         const drafts = files.flatMap((file) => draftsIn(services.config, file));
-        reportJobs(services, await applyJobs(services.jobs.parts, drafts), true);
+        await reportJobs(services, await applyJobs(services.jobs.parts, drafts), true);
       }),
     );
 
@@ -89,7 +90,7 @@ export function defineJobVerbs(cron: Command): void {
         const fields = fieldsFrom(config, { ...flags, schedule, prompt });
         const folder = flags.command ? usableFolder(config, process.cwd()) : undefined;
         const job = await createJob(jobs, fields, { paused: flags.paused, pausedReason: flags.pausedReason, folder });
-        reportJobs(services, [{ job, change: 'created' }]);
+        await reportJobs(services, [{ job, change: 'created' }]);
       }),
     );
 
@@ -103,7 +104,7 @@ export function defineJobVerbs(cron: Command): void {
     .action((name: string, flags: JobFlags) =>
       withServices(async (services) => {
         const changes = editsFrom(services.config, flags, await services.jobs.get(name));
-        reportJobs(services, [await services.jobs.edit(name, changes)]);
+        await reportJobs(services, [await services.jobs.edit(name, changes)]);
       }),
     );
 
@@ -147,7 +148,7 @@ export function defineJobVerbs(cron: Command): void {
           : at === undefined
             ? undefined
             : instantFrom(at, jobs.summary(await jobs.get(name)).timezone);
-        reportJobs(services, [{ job: await jobs.resume(name, when), change: 'resumed' }]);
+        await reportJobs(services, [{ job: await jobs.resume(name, when), change: 'resumed' }]);
       }),
     );
 

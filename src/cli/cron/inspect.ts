@@ -3,7 +3,7 @@ import { relativeTime } from '../../base/duration.ts';
 import { InputError, NotFoundError } from '../../base/errors.ts';
 import { oneLine, plural } from '../../base/text.ts';
 import type { Services } from '../../gateway/feature.ts';
-import { runningGateway } from '../../gateway/presence.ts';
+import { isServed, runningGateway } from '../../gateway/presence.ts';
 import { type Finding, scheduleFindings, setupFindings } from '../../jobs/health.ts';
 import { acknowledgeIncident, type Incident, listIncidents } from '../../jobs/incidents.ts';
 import type { JobSummary } from '../../jobs/jobs.ts';
@@ -12,6 +12,7 @@ import { clockText } from '../../jobs/schedule/zone.ts';
 import { EXIT, positiveInteger, withServices } from '../context.ts';
 import { describeFindings, hasProblem } from '../findings.ts';
 import { paint, report, table } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 import { claims, outcomeWords } from '../receipts.ts';
 import { instantFrom } from './define.ts';
 
@@ -20,7 +21,8 @@ const MOST_SLOTS_SHOWN = 1000;
 const since = (instant: string): string => relativeTime(Date.parse(instant), Date.now());
 
 export function describeJobs(jobs: readonly JobSummary[]): string {
-  if (jobs.length === 0) return 'No jobs yet. Create one: errand cron create "every day at 9am" "Summarise the news"';
+  if (jobs.length === 0)
+    return pasteable('No jobs yet. Create one: errand cron create "every day at 9am" "Summarise the news"');
   const rows = jobs.map(({ id, name, schedule, state, next_run_at, last }) => [
     id,
     name,
@@ -48,9 +50,7 @@ function describeIncidents(incidents: readonly Incident[]): string {
 
 async function reportHealth(services: Services, more: Finding[] = []): Promise<void> {
   const gateway = runningGateway(services.config.home);
-  // On PostgreSQL the scheduler may be on another machine, so only lateness can tell.
-  const elsewhere = services.store.dialect === 'postgres';
-  const findings = [...(await scheduleFindings(services.jobs.parts, gateway !== undefined || elsewhere)), ...more];
+  const findings = [...(await scheduleFindings(services.jobs.parts, await isServed(services))), ...more];
   const jobs = await services.jobs.list();
   const [next] = jobs
     .flatMap((job) => (job.next_run_at ? [job] : []))

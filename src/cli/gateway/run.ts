@@ -4,6 +4,7 @@ import type { Services } from '../../gateway/feature.ts';
 import { type Gateway, startGateway } from '../../gateway/gateway.ts';
 import { EXIT, globals, onStopSignal } from '../context.ts';
 import { remark, report, table } from '../output.ts';
+import { pasteable } from '../pasteable.ts';
 import { keepLogShort } from './log-file.ts';
 
 /** One Ctrl-C can arrive twice, from the terminal and through a launcher such as npm. */
@@ -53,7 +54,7 @@ export async function runInForeground(): Promise<void> {
     report({ pid: process.pid, listeners, next }, () =>
       [
         table(listeners.map(({ name, url }) => [name, url ?? 'on'])),
-        ...(next.length > 0 ? ['', 'To set up next:', ...next.map((step) => `  ${step}`), ''] : []),
+        ...(next.length > 0 ? ['', 'To set up next:', ...next.map((step) => `  ${pasteable(step)}`), ''] : []),
         'Errand is ready.',
       ].join('\n'),
     );

@@ -165,3 +165,16 @@ test('store copy moves a home over with its unfinished work, and will not overwr
   await gatewayOn(site, { home: home.path });
   await expect.poll(() => hook.requests.map(({ json }) => json.text)).toEqual(['report 1', 'report 2']);
 });
+
+test('cron status knows whether any machine runs a scheduler', async () => {
+  const site = await newSite();
+  const home = errandHome({}, site.env);
+  const created = await home.run(['cron', 'create', '@yearly', '--command', 'true']);
+  expect(created.stderr).toContain('No gateway is running');
+  expect(await home.run(['cron', 'status'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('no job will fire'),
+  });
+  await gatewayOn(site);
+  expect((await home.run(['cron', 'status'])).code).toBe(0);
+});
