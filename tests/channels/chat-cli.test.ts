@@ -28,7 +28,7 @@ test('piped lines are turns: replies go to stdout, tools and a failure to stderr
   expect(new Set(model.calls[4].tools.map((tool) => tool.function.name.split('_')[0]))).toEqual(new Set(['a2a']));
 
   const unknown = await home.run(['chat', '--resume', 'nothing', '-q', 'x']);
-  expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining(`${session}  first`) });
+  expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining(`${session}  "first"`) });
 });
 
 test('SIGINT stops the turn, and nothing is printed as a reply', async () => {
