@@ -11,7 +11,7 @@ export type RunRow = Selectable<Schema['runs']>;
 export const RUNNING = sql.lit<RunState>('running');
 
 /** True for a row of `runs` when nothing in its lane is running or due ahead of it. */
-export function laneIsFree(now: number) {
+function laneIsFree(now: number) {
   return sql<boolean>`not exists (select 1 from runs other where other.lane = runs.lane and other.state = 'running')
     and not exists (select 1 from runs other where other.lane = runs.lane and other.seq < runs.seq and other.wake_at <= ${now})`;
 }

@@ -10,7 +10,7 @@ const OPENING = '<tool_call>';
 const CLOSING = '</tool_call>';
 
 /** Takes an object, an object encoded twice, one in a code fence, or nothing. Never guesses at a broken one. */
-export function readArguments(input: string): Record<string, unknown> {
+function readArguments(input: string): Record<string, unknown> {
   const bare = input.trim().replace(/^```(?:json)?([\s\S]*)```$/, '$1');
   const once = parseJson(bare || '{}');
   const value = typeof once === 'string' ? parseJson(once) : once;

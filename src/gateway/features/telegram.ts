@@ -1,3 +1,4 @@
+import { retireRequests } from '../../channels/telegram/spent-buttons.ts';
 import { JOB_RUN } from '../../jobs/checkpoint.ts';
 import { asJobRun } from '../../jobs/ledger.ts';
 import { adoptConfiguredHome, configuredBot } from '../../net/telegram/bot.ts';
@@ -7,9 +8,10 @@ export const telegram: Feature = {
   wire({ config, journal, targets }) {
     adoptConfiguredHome(config);
     targets.add('telegram', async () => (await import('../../targets/telegram.ts')).telegramTarget(config));
+    // Not loaded lazily: it runs inside transactions.
     journal.onMove(JOB_RUN, async (tx, run) => {
       if (asJobRun(run).data.stages.accepted.state === 'not_declared') return;
-      await (await import('../../channels/telegram/spent-buttons.ts')).retireRequests(journal, tx, asJobRun(run));
+      await retireRequests(journal, tx, asJobRun(run));
     });
   },
 

@@ -1,6 +1,7 @@
-import { chmodSync, existsSync, mkdirSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Kysely } from 'kysely';
+import { makeFolder } from '../../base/make-folder.ts';
 import { step } from '../../base/steps.ts';
 import type { Schema } from '../schema/index.ts';
 import { Signals } from '../signals.ts';
@@ -44,7 +45,7 @@ export class SqliteStore implements Store {
   constructor(path: string) {
     this.path = path;
     const bells = join(dirname(path), 'run', 'bells');
-    mkdirSync(bells, { recursive: true, mode: 0o700 });
+    makeFolder(bells, 0o700);
     const fresh = !existsSync(path);
     this.#writer = new Writer(path);
     if (fresh) chmodSync(path, 0o600);

@@ -127,7 +127,11 @@ test("the cap on jobs at once is the cluster's, not each node's", async () => {
   };
   const nodes = [];
   for (let count = 0; count < 3; count++) nodes.push(await serving(site, handler, 2, JOB_RUN));
-  const dry = { kind: JOB_RUN, input: { dryRun: true }, data: { outcome: 'done', stages: {} } };
+  const dry = {
+    kind: JOB_RUN,
+    input: { dryRun: true },
+    data: { outcome: 'done', stages: { accepted: { state: 'not_declared' } } },
+  };
   const runs = await Promise.all(Array.from({ length: 12 }, (_, at) => submit(nodes[at % 3], dry)));
   for (const { id } of runs) expect((await nodes[0].journal.rested(id)).state).toBe('completed');
   expect(seen.most).toBe(2);

@@ -105,7 +105,8 @@ test('a write that swallows a failed query is not acknowledged', async () => {
     await writeNote(tx, 'test', 'key', 1);
     await tx.query('select 1 / 0', []).catch(() => {});
   });
-  await expect(write).rejects.toThrow('nothing was stored');
+  await expect(write).rejects.toThrow('division by zero');
+  expect(await readNote(store, 'test', 'key')).toBeUndefined();
 });
 
 test("the database's clock decides, whatever the node's says", async () => {
