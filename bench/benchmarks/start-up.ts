@@ -15,8 +15,8 @@ async function readyMsOf(start) {
 }
 
 /** The first start of each program is not counted: it creates a store and fills caches. */
-async function errandBesideBare(model, rounds, idleMs) {
-  const errand = errandHome({ model });
+async function errandBesideBare(model, rounds, idleMs, config) {
+  const errand = errandHome({ model, config });
   await errand.apply([{ name: 'daily', schedule: 'every 24h', prompt: 'Say something.' }]);
   const bareServer = () => startProgram('bare-server.js', bareEnv(scratch()));
   const samples = [];
@@ -40,15 +40,21 @@ async function peerFigures(makeHome, model, idleMs) {
   return { readyMs: gateway.readyMs, listMs, memory };
 }
 
+function reportOurs({ bareMs, readyMs, listMs, memory }, where = '') {
+  const [ready, list] = [readyMs / bareMs, listMs / bareMs];
+  note('A bare node:http server is ready', ms(bareMs));
+  row(`Gateway ready${where}`, `${ms(readyMs)}, ${times(ready)} bare`, 'at most 6x', ready <= 6);
+  row(`cron list${where}`, `${ms(listMs)}, ${times(list)} bare`, 'at most 3x', list <= 3);
+  row(`Idle memory${where}`, megabytes(memory), 'at most 120 MB', memory <= 120e6);
+}
+
 export async function measure({ quick }) {
   const [rounds, idleMs] = quick ? [3, 1000] : [15, 10_000];
   using model = await standInModel();
   const ours = await errandBesideBare(model, rounds, idleMs);
-  const [ready, list] = [ours.readyMs / ours.bareMs, ours.listMs / ours.bareMs];
-  note('A bare node:http server is ready', ms(ours.bareMs));
-  row('Gateway ready', `${ms(ours.readyMs)}, ${times(ready)} bare`, 'at most 6x', ready <= 6);
-  row('cron list', `${ms(ours.listMs)}, ${times(list)} bare`, 'at most 3x', list <= 3);
-  row('Idle memory', megabytes(ours.memory), 'at most 120 MB', ours.memory <= 120e6);
+  reportOurs(ours);
+  // A named zone loads Node's time zone data.
+  reportOurs(await errandBesideBare(model, rounds, idleMs, { timezone: 'Europe/Istanbul' }), ', outside UTC');
   for (const [peer, makeHome] of Object.entries({ OpenClaw: openclawHome, Hermes: hermesHome })) {
     const theirs = await unlessItFails(peer, peerFigures(makeHome, model, idleMs));
     if (!theirs) continue;
