@@ -7,7 +7,7 @@ import { readTextIfPresent } from '../base/read-text.ts';
 import { mapStrings } from '../base/template.ts';
 import { isRecord, valueAt } from '../base/text.ts';
 import { readEnvFile } from './env-file.ts';
-import { timezone } from './fields.ts';
+import { isZoneName, timezone } from './fields.ts';
 import { type Home, type HomeOptions, resolveHome } from './home.ts';
 import type { StrayKey } from './keys.ts';
 import { PLATFORM_BLOCKS, placesOf, withPlatformStrays } from './platforms.ts';
@@ -15,8 +15,8 @@ import { type Settings, settingsSchema } from './settings.ts';
 import { YamlSource } from './yaml-source.ts';
 
 function hostZone(): string {
-  // The first use of Intl is slow, and most servers are on UTC.
-  if (process.env.TZ === undefined && realPath('/etc/localtime').endsWith('/UTC')) return 'UTC';
+  const named = process.env.TZ ?? realPath('/etc/localtime').replace(/^.*\/zoneinfo\/(Etc\/(?=UTC$))?/, '');
+  if (isZoneName(named)) return named;
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   return zone && zone !== 'Etc/Unknown' ? zone : 'UTC';
 }
