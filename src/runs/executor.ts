@@ -50,6 +50,8 @@ export interface Turn {
   limits?: TurnLimits;
   /** Absent where nobody can answer. */
   asker?: Asker;
+  /** The run is settled as soon as this turn ends, so what records the reply may wait for that commit. */
+  endsRun?: boolean;
 }
 
 /** In place of the profile's model. */

@@ -21,6 +21,7 @@ export class HeldRun<Input = unknown, Data = unknown> {
   #noteTimer: NodeJS.Timeout | undefined;
   #lastWrite: Promise<unknown> = Promise.resolve();
   #notesLost = false;
+  #lastWork: ((tx: Tx) => Promise<void>) | undefined;
 
   constructor(journal: Journal, run: Run<Input, Data>, controller: AbortController, takenOver: boolean) {
     this.run = run;
@@ -66,6 +67,11 @@ export class HeldRun<Input = unknown, Data = unknown> {
     else this.note({ type: 'text', data: { text } });
   }
 
+  /** Commits `work` with the settlement, whichever that is, in place of a commit of its own. Not for intents. */
+  writeOnSettling(work: (tx: Tx) => Promise<void>): void {
+    this.#lastWork = work;
+  }
+
   /** Undefined when the run was lost to another holder. It may be called again after a failure. */
   settle(settlement: Settlement<Data>): Promise<Run | undefined> {
     const notes = this.#takeNotes();
@@ -77,10 +83,13 @@ export class HeldRun<Input = unknown, Data = unknown> {
         return await this.store.write(async (tx) => {
           const run = await this.#journal.move(tx, this.run, noted);
           if (!run) await clearStraySends(tx, this.id, this.run.holder as string);
+          else if (this.#lastWork) await this.#lastWork(tx);
           return run;
         });
       } catch (error) {
         this.#notes.unshift(...notes);
+        // It may be to blame, and the run must still be able to settle as failed.
+        if (!(error instanceof StoreUnavailable)) this.#lastWork = undefined;
         throw error;
       }
     });

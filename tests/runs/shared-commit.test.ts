@@ -1,5 +1,6 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { expect, onTestFinished, test } from 'vitest';
+import { readNote, writeNote } from '../../src/store/notes.ts';
 import { sqliteSite, submit } from '../store/site.ts';
 import { serving } from './dispatcher-suite.ts';
 
@@ -81,4 +82,17 @@ test('runs past the places are queued, and start in their order as places come f
   expect(runs.map(({ state }) => state)).toEqual([...Array(4).fill('running'), 'queued', 'queued']);
   await Promise.all(runs.map(({ id }) => node.journal.rested(id)));
   expect(node.log.filter((entry) => entry !== 'commit')).toEqual([0, 1, 2, 3, 4, 5].map((at) => `start ${at}`));
+});
+
+test.each([
+  ['completed', async () => {}, 'kept'],
+  ['failed', async () => JSON.parse('{'), undefined],
+])('work left for the settlement shares its commit: %s', async (state, goOn, note) => {
+  const node = await serving(await sqliteSite(), async (held) => {
+    held.writeOnSettling((tx) => writeNote(tx, 'test', 'last', 'kept').then(goOn));
+    expect(await readNote(held.store, 'test', 'last')).toBeUndefined();
+    return { state: 'completed' };
+  });
+  expect((await node.journal.rested((await submit(node)).id)).state).toBe(state);
+  expect(await readNote(node.store, 'test', 'last')).toBe(note);
 });
