@@ -1,7 +1,9 @@
 import { ErrandError } from '../base/errors.ts';
 
-const LARGEST_PIECE_BYTES = 16 * 1024 * 1024;
+export const LARGEST_PIECE_BYTES = 16 * 1024 * 1024;
 const EVENT_END = /\n\r?\n|\r\r/;
+
+export const answerTooLarge = (): ErrandError => new ErrandError('its answer is over 16 MiB');
 
 /** For a library that reads without a limit. The body fails past 16 MiB, or an event stream past that in one event. */
 export function boundedResponse(response: Response, onOverflow?: (error: ErrandError) => void): Response {
@@ -12,7 +14,7 @@ export function boundedResponse(response: Response, onOverflow?: (error: ErrandE
     transform(bytes, controller) {
       size += bytes.length;
       if (size > LARGEST_PIECE_BYTES) {
-        const error = new ErrandError('its answer is over 16 MiB');
+        const error = answerTooLarge();
         onOverflow?.(error);
         throw error;
       }

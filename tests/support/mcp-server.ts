@@ -9,6 +9,7 @@ export function mcpServer() {
   server.registerTool('add-up', { inputSchema: { a: z.number(), b: z.number() } }, ({ a, b }) => text(a + b));
   server.registerTool('variables', {}, () => text(`${process.env.GIVEN},${process.env.OTHER_TOKEN}`));
   server.registerTool('fail', {}, () => ({ ...text('no such note'), isError: true }));
+  server.registerTool('repeat', { inputSchema: { times: z.number() } }, ({ times }) => text('é'.repeat(times)));
   server.registerTool('crash', {}, () => process.exit(1));
   server.registerResource('note', 'note://1', {}, ({ href }) => ({ contents: [{ uri: href, text: 'first note' }] }));
   return server;

@@ -33,6 +33,13 @@ test('a stdio server works beside dead ones, and is started again after a crash'
   );
 });
 
+test('a stdio answer arrives whole across chunks, and one over 16 MiB fails only its call', async () => {
+  const { call } = await benchWith({ notes });
+  expect(await call('mcp__notes__repeat', { times: 90_000 })).toBe('é'.repeat(90_000));
+  expect(await call('mcp__notes__repeat', { times: 9 << 20 })).toMatch(/"notes" failed: its answer is over 16 MiB/);
+  expect(await call('mcp__notes__add_up', { a: 1, b: 1 })).toBe('2');
+});
+
 test('an HTTP server is reached at first need, with its headers, and its tools are filtered', async () => {
   const site = await serve(async ({ json }, response) => {
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });

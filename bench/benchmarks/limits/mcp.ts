@@ -27,5 +27,5 @@ export async function mcpLimits() {
   await refused("An MCP server's answer, 16 MiB", /over 16 MiB/, remote.tool('mcp__remote__endless_body', {}));
   await refused('The same as one event', /over 16 MiB/, remote.tool('mcp__remote__endless_event', {}));
   using local = await cappedAgent({ mcp_servers: { local: { command: 'cat', args: ['/dev/zero'] } } });
-  await refused("A local MCP server's line, 10 MiB", /10485760/, () => local.says(['tools', 'list']));
+  await refused("A local MCP server's line, 16 MiB", /over 16 MiB/, () => local.says(['tools', 'list']));
 }

@@ -1,11 +1,13 @@
 import type { ChildProcess } from 'node:child_process';
-import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
+import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { after } from '../../base/timers.ts';
+import { answerTooLarge, LARGEST_PIECE_BYTES } from '../../net/bounded-response.ts';
 import { signalGroup } from '../../shell/process.ts';
 
 const POLITE_STOP_MS = 500;
+const NEWLINE = 0x0a;
 
 /** MCP over a child's stdio. The SDK's own transport ends only the first process, and leaves what `npx` started. */
 export class ChildTransport implements Transport {
@@ -16,9 +18,13 @@ export class ChildTransport implements Transport {
   lastWords = '';
   readonly #child: ChildProcess;
   readonly #closed: Promise<void>;
+  readonly #onOverflow: (error: Error) => void;
+  readonly #line: Buffer[] = [];
+  #lineBytes = 0;
 
-  constructor(child: ChildProcess) {
+  constructor(child: ChildProcess, onOverflow: (error: Error) => void) {
     this.#child = child;
+    this.#onOverflow = onOverflow;
     for (const source of [child, child.stdin]) source?.on('error', (error) => this.onerror?.(error));
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       this.lastWords = (this.lastWords + text).slice(-600);
@@ -27,28 +33,35 @@ export class ChildTransport implements Transport {
   }
 
   async start(): Promise<void> {
-    const buffer = new ReadBuffer();
-    this.#child.stdout?.on('data', (chunk: Buffer) => {
-      try {
-        buffer.append(chunk);
-      } catch (error) {
-        this.lastWords = String(error);
-        void this.close();
-      }
-      while (this.#passOn(buffer));
-    });
+    this.#child.stdout?.on('data', (chunk: Buffer) => this.#read(chunk));
   }
 
-  /** False once no whole line is left. A line that is not a message, such as a banner, costs only itself. */
-  #passOn(buffer: ReadBuffer): boolean {
+  /** The SDK's ReadBuffer copies all that it holds for each chunk, so a long line would take quadratic time. */
+  #read(chunk: Buffer): void {
+    for (let start = 0; start < chunk.length; ) {
+      const end = chunk.indexOf(NEWLINE, start) + 1 || chunk.length;
+      this.#line.push(chunk.subarray(start, end));
+      this.#lineBytes += end - start;
+      start = end;
+      if (this.#lineBytes > LARGEST_PIECE_BYTES) {
+        this.#line.length = 0;
+        this.#child.stdout?.destroy();
+        this.#onOverflow(answerTooLarge());
+        return;
+      }
+      if (chunk[end - 1] === NEWLINE) this.#passOn();
+    }
+  }
+
+  /** A line that is not a message, such as a banner, costs only itself. */
+  #passOn(): void {
+    const line = Buffer.concat(this.#line.splice(0)).toString();
+    this.#lineBytes = 0;
     try {
-      const message = buffer.readMessage();
-      if (!message) return false;
-      this.onmessage?.(message);
+      this.onmessage?.(deserializeMessage(line));
     } catch (error) {
       this.onerror?.(error as Error);
     }
-    return true;
   }
 
   /** A failed write needs no answer of its own: the process has ended, and that fails every open request. */

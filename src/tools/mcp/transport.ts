@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
@@ -15,7 +16,7 @@ import type { Shell } from '../../shell/shell.ts';
 import { ChildTransport } from './child-transport.ts';
 
 /** A server gets the variables of its own `env` and no other secret. It is hidden from what any command is. */
-function startServer(config: Config, shell: Shell, command: string, server: McpServerSettings): ChildTransport {
+function startServer(config: Config, shell: Shell, command: string, server: McpServerSettings): ChildProcess {
   const { home } = config;
   // Not the workspace: `npx` or `python -m` would run what a model had left there.
   const cwd = server.cwd ? resolve(home.path, expandHome(server.cwd)) : homeFolder(home, 'mcp');
@@ -25,10 +26,10 @@ function startServer(config: Config, shell: Shell, command: string, server: McpS
     !server.cwd && /\.\w+$/.test(word) && existsSync(resolve(home.path, word)) ? resolve(home.path, word) : word;
   const argv = [expandHome(command), ...server.args].map(located);
   const options = { cwd, grants: { ...grants, paths: ordinaryEntries(home) }, env: server.env };
-  if (server.sandbox) return new ChildTransport(shell.start(argv, options));
+  if (server.sandbox) return shell.start(argv, options);
   if (config.settings.sandbox === 'required')
     throw new ErrandError('it has sandbox: false, and the profile requires one');
-  return new ChildTransport(spawnWatched(argv, { cwd, env: shell.environment(options) }));
+  return spawnWatched(argv, { cwd, env: shell.environment(options) });
 }
 
 export async function openTransport(
@@ -40,7 +41,7 @@ export async function openTransport(
   const { command, url, headers, env, auth } = server;
   const unset = /\$\{(?:env:)?(\w+)\}/.exec(JSON.stringify([url, headers, env]))?.[1];
   if (unset) throw new ErrandError(`${unset} is not set`, { fix: 'Set it in .env.' });
-  if (command) return startServer(config, shell, command, server);
+  if (command) return new ChildTransport(startServer(config, shell, command, server), onOverflow);
   if (!url || !URL.canParse(url)) throw new ErrandError('it has neither a command nor a valid url');
   if (auth === 'oauth')
     throw new ErrandError('Errand has no OAuth login for MCP', { fix: 'Put a token in its headers instead.' });
