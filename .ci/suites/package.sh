@@ -1,2 +1,2 @@
-# Both global installs, one on each Node, and the library from the tarball.
-PACKAGE_INSTALLS=tarball-24,git-20 npm run test:package
+# The tarball on both Nodes. `npm run test:package` also installs from a git URL.
+PACKAGE_INSTALLS=tarball-20,tarball-24 npm run test:package
