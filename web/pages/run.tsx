@@ -114,10 +114,21 @@ function RunTranscript({ id }: { id: string }): ComponentChild {
 function Run({ run }: { run: RunDetail }): ComponentChild {
   const { receipt } = run;
   const outputs = useResource<Outputs>(url`/api/runs/${receipt.run}/outputs`, { key: run.version });
+  // These two swap places while the page is open. Their keys keep what the reader has opened in them.
   const output = (
-    <Section title="Output">
+    <Section key="output" title="Output">
       <Loaded resource={outputs}>{(data) => <RunOutputs run={receipt.run} outputs={data} />}</Loaded>
     </Section>
+  );
+  const stages = (
+    <div key="stages" class="with-aside">
+      <ol class="card stages" aria-label="Stages">
+        {Object.entries(receipt.stages).map(([name, stage]) => (
+          <StageRow key={name} name={name} stage={stage} />
+        ))}
+      </ol>
+      <About run={run} />
+    </div>
   );
   // Whoever is asked to sign off has come to read the work.
   const outputFirst = receipt.stages.accepted.state === 'waiting';
@@ -134,16 +145,7 @@ function Run({ run }: { run: RunDetail }): ComponentChild {
       lead={lead}
       actions={<RunActions run={run} shownVersion={outputs.data?.version} />}
     >
-      {outputFirst && output}
-      <div class="with-aside">
-        <ol class="card stages" aria-label="Stages">
-          {Object.entries(receipt.stages).map(([name, stage]) => (
-            <StageRow key={name} name={name} stage={stage} />
-          ))}
-        </ol>
-        <About run={run} />
-      </div>
-      {!outputFirst && output}
+      {outputFirst ? [output, stages] : [stages, output]}
       <Section title="Transcript">
         <RunTranscript id={receipt.run} />
       </Section>

@@ -54,6 +54,8 @@ test('from a failed run to a retry, a rejection and an acceptance, without a rel
   await confirm(page, 'Accept');
   await shows(stage(page, 'Advanced'), 'passed');
   await shows(page.getByRole('main'), 'accepted by editor');
+  // The output has moved below the stages, and keeps the view that its reader chose.
+  expect(await page.locator('ins').allInnerTexts()).toEqual(['Draft 2.']);
   expect([repo.read('posts/b-trees.md'), done()]).toEqual([expect.stringContaining('Draft 2.'), ['b-trees']]);
 
   await shows(page.getByRole('status'), 'Done');
