@@ -12,6 +12,11 @@ import { paint, print } from '../output.ts';
 const HISTORY_LINES = 1000;
 const BRACKETED_PASTE = { on: '\u001b[?2004h', off: '\u001b[?2004l' };
 
+/** Newest first. readline drops only one line for each that is typed, so a longer file has to be cut here. */
+export function storedHistory(file: string): string[] {
+  return (readTextIfPresent(file) ?? '').split('\n').filter(Boolean).slice(-HISTORY_LINES).reverse();
+}
+
 /** A person at a terminal: line editing, history, pasted text as one message, and the agent's questions. */
 export class Keyboard implements Asker, Disposable {
   readonly #lines: Interface;
@@ -33,7 +38,7 @@ export class Keyboard implements Asker, Disposable {
     this.#lines = createInterface({
       input: process.stdin,
       output: process.stdout,
-      history: (readTextIfPresent(file) ?? '').split('\n').filter(Boolean).reverse(),
+      history: storedHistory(file),
       historySize: HISTORY_LINES,
       completer: (line: string): [string[], string] => [
         completions.filter((word) => line && word.startsWith(line)),
