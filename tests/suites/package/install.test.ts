@@ -46,7 +46,7 @@ async function pack(): Promise<string> {
 beforeAll(async () => {
   const tarball = pack();
   const node20 = run('npm', ['install', '--prefix', 'node20', '--ignore-scripts', `${NODE_20}@20`]);
-  writeFiles(project, { 'package.json': '{"type": "module", "private": true}', 'program.ts': PROGRAM });
+  writeFiles(project, { 'package.json': '{"type": "module", "private": true}' });
   const installs = [
     node20,
     tarball.then((file) => run('npm', ['install', file], { cwd: project })),
@@ -71,6 +71,16 @@ const gateway = await startGateway({ executor });
 console.log((await gateway.services.peers.call(gateway.a2aUrl as string, 'hello')).text);
 await gateway.stop();
 `;
+
+/** The library needs Node 24, so the program runs on that whichever Node installed it. */
+async function expectProgramRuns(cwd: string) {
+  writeFiles(cwd, { 'program.mts': PROGRAM });
+  const flags = '--noEmit --strict --skipLibCheck --module nodenext --target esnext --types node'.split(' ');
+  const types = ['--typeRoots', resolve('node_modules/@types')];
+  await run(resolve('node_modules/.bin/tsc'), [...flags, ...types, 'program.mts'], { cwd });
+  const env = cleanEnv(join(cwd, 'home'), { A2A_PORT: '0' });
+  expect((await run(process.execPath, ['program.mts'], { cwd, env })).stdout).toContain('HELLO');
+}
 
 describe.each(INSTALLS)('installed globally from $source on Node $node', ({ node, prefix, env }) => {
   const errand = join(prefix, 'bin', 'errand');
@@ -99,12 +109,8 @@ describe.each(INSTALLS)('installed globally from $source on Node $node', ({ node
     demo.kill('SIGTERM');
     expect(await once(demo, 'exit')).toEqual([0, null]);
   });
+
+  test('a TypeScript program imports this copy with its types', () => expectProgramRuns(join(prefix, 'lib')));
 });
 
-test('a TypeScript program imports the library with its types', async () => {
-  const flags = '--noEmit --strict --skipLibCheck --module nodenext --target esnext --types node'.split(' ');
-  const types = ['--typeRoots', resolve('node_modules/@types')];
-  await run(resolve('node_modules/.bin/tsc'), [...flags, ...types, 'program.ts'], { cwd: project });
-  const env = cleanEnv(join(project, 'home'), { A2A_PORT: '0' });
-  expect((await run(process.execPath, ['program.ts'], { cwd: project, env })).stdout).toContain('HELLO');
-});
+test('a TypeScript program imports the library with its types', () => expectProgramRuns(project));
