@@ -1,7 +1,10 @@
 import { note } from '../support/rows.ts';
 import { a2aServerLimits } from './limits/a2a-server.ts';
 import { adminLimits } from './limits/admin.ts';
+import { backgroundLimits } from './limits/background.ts';
+import { backlogLimits } from './limits/backlogs.ts';
 import { boardLimits } from './limits/board.ts';
+import { budgetLimits } from './limits/budgets.ts';
 import { CAP_MIB } from './limits/capped.ts';
 import { jobLimits } from './limits/jobs.ts';
 import { mcpLimits } from './limits/mcp.ts';
@@ -14,9 +17,12 @@ import { summary } from './limits/verdicts.ts';
 
 const GROUPS = [
   jobLimits,
+  budgetLimits,
+  backlogLimits,
   targetLimits,
   modelLimits,
   toolLimits,
+  backgroundLimits,
   mcpLimits,
   boardLimits,
   peerLimits,

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { cappedAgent, toolCall } from './agent.ts';
 import { MIB } from './capped.ts';
-import { refused } from './verdicts.ts';
+import { cut, FILLER, refused } from './verdicts.ts';
 
 /** In SQL, since a commit for each would take most of the benchmark's time. */
 function copyCard(home, id, copies) {
@@ -13,11 +13,22 @@ function copyCard(home, id, copies) {
     insert into cards (id, ${columns}) select id || n, ${columns} from copies, cards where id = '${id}'`);
 }
 
+function addComments(home, id, count) {
+  using db = new DatabaseSync(join(home, 'errand.db'));
+  db.exec(`
+    with recursive copies(n) as (select 1 union all select n + 1 from copies where n < ${count})
+    insert into card_comments (card_id, author, body, at) select '${id}', 'operator', '${FILLER}', n from copies`);
+}
+
 export async function boardLimits() {
   using agent = await cappedAgent({ platform_toolsets: { cli: ['kanban', 'delegation'] } });
   const { tool, results, says, json } = agent;
   const tasks = Array(10_000).fill({ goal: 'Help.' });
   await refused('Subtasks at once, 3', /At most 3 tasks/, tool('delegate_task', { tasks }));
+
+  // Each subtask tries to delegate in its turn, but is not offered the tool, so its call comes back as mere text.
+  const deeper = tool('delegate_task', { goal: 'Help.', role: 'orchestrator' });
+  await refused('Levels of delegation, 1', /"summary":"<tool_call>/, deeper);
 
   const card = { title: 'A card', assignee: 'default' };
   const long = 'words '.repeat(MIB / 2);
@@ -25,6 +36,11 @@ export async function boardLimits() {
   await refused("A card's body, 100,000 characters", tooLong, tool('kanban_create', { ...card, body: long }));
   const { id: task_id } = await json('kanban', 'create', 'Unassigned');
   await refused('A comment, 100,000 characters', tooLong, tool('kanban_comment', { task_id, body: long }));
+
+  const discussed = await json('kanban', 'create', 'Discussed', '--assignee', 'default');
+  addComments(agent.home, discussed.id, 100_000);
+  const brief = ({ role }) => role === 'user';
+  await cut("A card's comments for its worker, 20", 20, () => agent.hear(() => says(['kanban', 'dispatch']), brief));
 
   // Each card's worker makes another.
   const create = toolCall('kanban_create', card);

@@ -11,7 +11,7 @@ export const CAP_MIB = 512;
 export const HUGE = 1024 * MIB;
 // V8 reserves this much for code, and the kernel counts it before any of it is used.
 const RESERVED_MIB = 512;
-const CAPPED = [
+export const CAPPED = [
   'prlimit',
   `--data=${(CAP_MIB + RESERVED_MIB) * MIB}`,
   process.execPath,
